@@ -3,13 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gammasift.cli.common import INPUT_FAILED, AsJson, complain, exit_on_error
 from gammasift.core.errors import InputError, SettingError
 from gammasift.core.version import __version__
 
@@ -20,24 +20,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
-_INPUT_FAILED, _MISUSE = 1, 2
-
-
-def _complain(message: object) -> None:
-    from gammasift.report.text import printable
-
-    typer.echo(f"gammasift: {printable(str(message))}", err=True)
-
-
-@contextmanager
-def _exit_on_error() -> Iterator[None]:
-    try:
-        yield
-    except (InputError, SettingError) as error:
-        _complain(error)
-        raise typer.Exit(_MISUSE if isinstance(error, SettingError) else _INPUT_FAILED) from error
 
 
 def _show_version(wanted: bool) -> None:
@@ -88,7 +70,7 @@ def search(
     from gammasift.report.records import search_record
     from gammasift.report.text import search_text
 
-    with _exit_on_error(), ExitStack() as outputs:
+    with exit_on_error(), ExitStack() as outputs:
         library = library or ("radai" if radai_csv else "all")
         settings = SearchSettings(false_alarms_per_hour, method, library, detector, background)
         if radai_csv and len(files) > 1:
@@ -98,18 +80,18 @@ def search(
         searcher, results, failed = Searcher(settings), [], False
         for outcome in (one for file in files for one in searcher.search_file(file)):
             if isinstance(outcome, InputError):
-                _complain(outcome)
+                complain(outcome)
                 failed = True
                 continue
             for note in outcome.notes:
-                _complain(f"{outcome.file}: {note}")
+                complain(f"{outcome.file}: {note}")
             typer.echo(json.dumps(search_record(outcome)) if as_json else search_text(outcome))
             results += [outcome] if scratch else []
         if scratch and results:
             write_submission(scratch, results)
             outputs.close()
         if failed:
-            raise typer.Exit(_INPUT_FAILED)
+            raise typer.Exit(INPUT_FAILED)
 
 
 @app.command()
@@ -134,7 +116,7 @@ def simulate(
     from gammasift.pipelines.simulating import drives, write_drives
     from gammasift.simulate.drive import TRAINING, Conditions
 
-    with _exit_on_error():
+    with exit_on_error():
         if output.exists() and not overwrite:
             raise SettingError(f"{output} exists; choose another name or add --overwrite")
         conditions = replace(
@@ -160,7 +142,7 @@ def score(
     from gammasift.pipelines.scoring import score_submission
     from gammasift.report.scores import score_text
 
-    with _exit_on_error():
+    with exit_on_error():
         rates = summary(score_submission(submission, truth))
     record = {"file": submission, "truth": truth, "version": __version__, **rates}
     typer.echo(json.dumps(record) if as_json else score_text(rates))
@@ -174,7 +156,7 @@ def demo(
     from gammasift.pipelines.demo import run_demo
     from gammasift.report.text import beside_truth
 
-    with _exit_on_error():
+    with exit_on_error():
         result, truth = run_demo(picture)
     typer.echo(f"A simulated drive of {result.duration_s:.0f} s, searched with no options:")
     typer.echo(beside_truth(result.alarms, truth))

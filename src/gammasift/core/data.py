@@ -2,23 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-
-import numpy as np
+from datetime import datetime
 
 from gammasift.core.arrays import Floats, Ints, Numbers
-from gammasift.core.errors import InputError
+from gammasift.core.channels import Calibration, RawEvents, RawWaterfall
+from gammasift.core.checks import ascending, check_events, check_rows, require
 
-MAX_DURATION_S = 30 * 86_400
-"""The longest run accepted, so that one wild timestamp can't ask for endless empty rows."""
-
-
-def _require(condition: object, cause: str) -> None:
-    if not condition:
-        raise InputError(cause)
-
-
-def _ascending(edges: Floats) -> bool:
-    return bool(edges.ndim == 1 and np.isfinite(edges).all() and (np.diff(edges) > 0).all())
+RawChunks = Callable[[], Iterator[RawEvents] | Iterator[RawWaterfall]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +20,12 @@ class Events:
     start_ns: int
     stop_ns: int
     columns: Mapping[str, Numbers] = field(default_factory=dict)
+    live_share: float = 1.0
+    """Of the observed interval."""
 
     def __post_init__(self) -> None:
-        times = self.time_ns
-        _require(times.dtype == np.int64 and times.ndim == 1, "event times must be int64")
-        lengths = {len(times), len(self.energy_kev), *map(len, self.columns.values())}
-        _require(len(lengths) == 1, "event columns differ in length")
-        _require((times[1:] >= times[:-1]).all(), "event times are out of order")
-        _require(self.start_ns <= self.stop_ns, "the observed interval ends before it starts")
-        inside = not len(times) or (self.start_ns <= times[0] and times[-1] <= self.stop_ns)
-        _require(inside, "events lie outside the observed interval")
-        _require(self.stop_ns - self.start_ns <= MAX_DURATION_S * 10**9, "a run is over 30 days")
+        values = (self.energy_kev, *self.columns.values())
+        check_events(self.time_ns, values, self.start_ns, self.stop_ns, self.live_share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +38,10 @@ class Waterfall:
     live_s: Floats
 
     def __post_init__(self) -> None:
-        shape = (len(self.time_edges_s) - 1, len(self.energy_edges_kev) - 1)
-        _require(self.counts.shape == shape and self.counts.size, "counts don't match their edges")
-        _require(self.live_s.shape == shape[:1], "each row needs one live time")
-        _require(_ascending(self.time_edges_s), "times don't increase")
-        _require(_ascending(self.energy_edges_kev), "the energy scale doesn't increase")
-        _require(self.counts.min() >= 0, "counts are negative or not numbers")
-        _require(np.isfinite(self.counts.max()), "counts are infinite")
-        _require(np.isfinite(self.live_s).all() and self.live_s.min() >= 0, "bad live times")
-        _require(self.duration_s <= MAX_DURATION_S, "a run is over 30 days")
+        check_rows(self.counts, self.time_edges_s, self.live_s)
+        bins = len(self.energy_edges_kev) - 1
+        require(self.counts.shape[1] == bins, "counts don't match their edges")
+        require(ascending(self.energy_edges_kev), "the energy scale doesn't increase")
 
     @property
     def duration_s(self) -> float:
@@ -82,8 +62,8 @@ class Neutrons:
     live_s: Floats
 
     def __post_init__(self) -> None:
-        _require(len(self.times_s) == len(self.counts) == len(self.live_s), "bad neutron series")
-        _require((self.counts >= 0).all(), "neutron counts are negative or not numbers")
+        require(len(self.times_s) == len(self.counts) == len(self.live_s), "bad neutron series")
+        require((self.counts >= 0).all(), "neutron counts are negative or not numbers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +76,7 @@ class Track:
 
     def __post_init__(self) -> None:
         lengths = {len(self.times_s), len(self.latitude_deg), len(self.longitude_deg)}
-        _require(len(lengths) == 1 and len(self.times_s), "bad GPS series")
+        require(len(lengths) == 1 and len(self.times_s), "bad GPS series")
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,3 +91,13 @@ class Recording:
     """Whatever the file says about the instrument."""
     notes: tuple[str, ...] = ()
     """What the reader left out or had to assume."""
+    raw: RawChunks | None = None
+    """The same data in channels, where the file has them."""
+    calibration: Calibration | None = None
+    """What turns `raw` into `chunks`."""
+    background: "Recording | None" = None
+    """A background stored in the same file."""
+    format: str = ""
+    started: datetime | None = None
+    timed: bool = True
+    """False for a spectrum with neither live nor real time, which is then given one second."""

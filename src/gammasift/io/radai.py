@@ -10,7 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gammasift.core.data import MAX_DURATION_S, Events, Recording
+from gammasift.core.checks import MAX_DURATION_S
+from gammasift.core.data import Events, Recording
 from gammasift.core.errors import InputError
 from gammasift.core.truth import Encounter, Truth
 
