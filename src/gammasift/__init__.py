@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from gammasift.core.data import Events, Recording, Waterfall
     from gammasift.core.errors import GammasiftError, InputError, SettingError
     from gammasift.core.results import Alarm, SearchResult
+    from gammasift.pipelines.reading import read
     from gammasift.pipelines.scoring import score_submission
-    from gammasift.pipelines.searching import read, search_runs
+    from gammasift.pipelines.searching import search_runs
     from gammasift.pipelines.simulating import simulate_runs
     from gammasift.simulate.drive import Conditions
 
@@ -34,6 +35,7 @@ _MODULES = (
     "core.errors",
     "core.data",
     "core.results",
+    "pipelines.reading",
     "pipelines.searching",
     "pipelines.simulating",
     "pipelines.scoring",

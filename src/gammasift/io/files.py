@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gammasift.core.data import Recording
 from gammasift.core.errors import InputError
+from gammasift.io.options import ReadOptions
 
 MAX_N42_BYTES = 1 << 30
 _PEEK_BYTES = 1 << 16
@@ -39,7 +40,7 @@ def file_format(path: Path) -> str:
     return "n42"
 
 
-def read_recordings(path: Path) -> list[Recording]:
+def read_recordings(path: Path, options: ReadOptions) -> list[Recording]:
     """Each reader is imported only when its format is met, to keep start-up short."""
     if file_format(path) == "radai":
         from gammasift.io.radai import read_runs

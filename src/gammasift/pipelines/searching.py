@@ -3,21 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import chain, islice, takewhile
-from pathlib import Path
+from itertools import takewhile
 from typing import cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gammasift.binning.events import bin_events
 from gammasift.binning.rows import join
 from gammasift.core.data import Events, Recording, Track, Waterfall
 from gammasift.core.errors import InputError, SettingError, naming_file
 from gammasift.core.results import Alarm, Gap, SearchResult
-from gammasift.io.files import read_recordings
 from gammasift.physics.labels import library_weights
 from gammasift.physics.response import detector_named
+from gammasift.pipelines.reading import read, rows_of
 from gammasift.search.baselines import WindowMethod
 from gammasift.search.false_alarms import LOWEST_RATE, FalseAlarmCurve, shipped_curve
 from gammasift.search.method import Method, Setup
@@ -58,12 +56,6 @@ class SearchSettings:
         return shipped_curve(f"{self.method}/{self.library.lower()}{trained}")
 
 
-def read(path: str | os.PathLike[str]) -> list[Recording]:
-    """The runs in a file."""
-    with naming_file(path):
-        return read_recordings(Path(path))
-
-
 def search_runs(
     source: Input,
     *,
@@ -92,17 +84,6 @@ def search_runs(
     return results
 
 
-def rows_of(recording: Recording) -> Iterator[Waterfall]:
-    """A recording's gamma data as rows, binned if it is events."""
-    chunks = recording.chunks()
-    for first in islice(chunks, 1):
-        everything = chain([first], chunks)
-        if isinstance(first, Events):
-            yield from bin_events(cast("Iterable[Events]", everything))
-        else:
-            yield from cast("Iterable[Waterfall]", everything)
-
-
 class Searcher:
     """Searches any number of runs with one set of settings."""
 
@@ -110,10 +91,9 @@ class Searcher:
         self._settings = settings
         self._trained: Method | None = None
         if settings.background is not None:
+            recordings = read(settings.background)
             with naming_file(settings.background):
-                self._trained = _trained_method(
-                    settings, read_recordings(Path(settings.background))
-                )
+                self._trained = _trained_method(settings, recordings)
 
     def search_file(self, file: str) -> Iterator[SearchResult | InputError]:
         """A run that fails yields its error, and costs only itself."""
