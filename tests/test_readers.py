@@ -55,8 +55,11 @@ def test_channels_left_out_are_named(seconds, write):
 
 @pytest.mark.parametrize("kev_per_channel", [None, 1])
 def test_no_energy_scale_is_invented(seconds, write, kev_per_channel):
-    with pytest.raises(InputError, match="no energy calibration"):
-        read(write(n42({"A": (channels(seconds), kev_per_channel)})))
+    (recording,) = read(write(n42({"A": (channels(seconds), kev_per_channel)})))
+    assert recording.calibration is None
+    assert np.array_equal(next(recording.raw()).counts, channels(seconds))
+    with pytest.raises(InputError, match="no energy calibration; give --calibration"):
+        next(recording.chunks())
 
 
 def test_missing_seconds_are_a_gap_and_later_times_stay_right(seconds, write):

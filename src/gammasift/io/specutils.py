@@ -1,103 +1,192 @@
-"""The one place that calls SpecUtils: N42 files to plain samples."""
+"""The one place that calls SpecUtils, and the guards against its misreadings."""
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gammasift.core.arrays import Floats
+from gammasift.core.channels import Calibration
+from gammasift.core.data import Recording
 from gammasift.core.errors import InputError
+from gammasift.io.dates import plausible
+from gammasift.io.limits import MAX_SERIES_BYTES, MAX_SPECTRA_BYTES
+from gammasift.io.markup import check_markup
+from gammasift.io.runs import runs_of
+from gammasift.io.samples import FOREGROUND, Sample
+from gammasift.io.scales import from_edges, from_polynomial
+from gammasift.io.source import Source
+
+# Each parser is asked for by name. Left to choose, SpecUtils reads any table as a spectrum.
+_SIGNED = {
+    "N42": "N42_2012",  # reads the 2006 form too
+    "IAEA SPE": "SpeIaea",
+    "ORTEC CHN": "Chn",
+    "Canberra CNF": "Cnf",
+    "Amptek MCA": "AmptekMca",
+    "spectrum text": "TxtOrCsv",
+}
+_UNSIGNED = {
+    "ORTEC SPC": "Spc",
+    "GADRAS PCF": "Pcf",
+    "Canberra CNF": "Cnf",
+    "ORTEC CHN": "Chn",
+    "IAEA SPE": "SpeIaea",
+    "Exploranium": "Exploranium",
+    "IMS PHD": "Phd",
+    "LabZY LZS": "Lzs",
+    "ARAM": "Aram",
+    "spectroscopic portal daily file": "SPMDailyFile",
+    "MicroRaider XML": "MicroRaider",
+    "portal scan XML": "ScanDataXml",
+    "CAEN Hexagon GXML": "CaenHexagonGXml",
+    "Bridgeport JSON": "Json",
+    "RadData URI": "Uri",
+    "TRACS MPS": "TracsMps",
+    "MultiAct": "MultiAct",
+}
+_AT_CENTRES = ("IAEA SPE", "ORTEC CHN", "ORTEC SPC", "Amptek MCA")
+_VARIANT = "_intercal_"  # SpecUtils's mark on one spectrum that is stored on several scales
+_INSTRUMENT_REMARKS = ("Detector Type:", "Detector Description:", "DETDESC#")
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """What one detector recorded over one interval."""
+def read_signed(source: Source, file_format: str) -> list[Recording]:
+    """A format that its first bytes have shown."""
+    recordings = _read(source, {file_format: _SIGNED[file_format]})
+    if not recordings:
+        raise InputError(f"the {file_format} file is damaged, or holds no spectra")
+    return recordings
 
-    number: int
-    detector: str
-    kind: str
-    """"Foreground", "Background", "Calibration", "IntrinsicActivity" or "Derived"."""
-    start: datetime | None
-    real_s: float
-    live_s: float
-    counts: Floats
-    edges_kev: Floats | None
-    """None where the file has no energy scale."""
-    neutrons: float | None
-    position_deg: tuple[float, float] | None
+
+def read_unsigned(source: Source) -> list[Recording]:
+    """Formats that only their parsers can tell. Empty if the file is none of them."""
+    return _read(source, _UNSIGNED) if source.stored_bytes <= MAX_SPECTRA_BYTES else []
+
+
+def _read(source: Source, parsers: Mapping[str, str]) -> list[Recording]:
+    try:
+        import SpecUtils
+    except ImportError as error:
+        raise InputError("this format needs SandiaSpecUtils, which is not installed") from error
+    if "N42" in parsers or (b"</" in source.head and b"\0" not in source.head[:512]):
+        check_markup(source.whole(MAX_SERIES_BYTES), "N42" if "N42" in parsers else "XML")
+    with source.on_disk() as path:
+        for file_format, parser in parsers.items():
+            file = SpecUtils.SpecFile()
+            try:
+                with _silenced():
+                    file.loadFile(os.fspath(path), getattr(SpecUtils.ParserType, parser))
+            except RuntimeError:
+                continue
+            return _recordings(file, file_format)
+    return []
 
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """SpecUtils writes its complaints straight to descriptor 2."""
+    """SpecUtils writes its complaints straight to the descriptors."""
+    sys.stdout.flush()
     sys.stderr.flush()
-    saved = os.dup(2)
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     try:
         with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
+            for descriptor in saved:
+                os.dup2(nowhere.fileno(), descriptor)
             yield
     finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+        for descriptor, copy in saved.items():
+            os.dup2(copy, descriptor)
+            os.close(copy)
 
 
-def read_n42(path: Path) -> tuple[list[Sample], str]:
-    """Return the samples, and what the file says about its instrument."""
-    try:
-        import SpecUtils
-    except ImportError as error:
-        raise InputError("reading N42 needs SandiaSpecUtils, which is not installed") from error
-    file = SpecUtils.SpecFile()
-    try:
-        with _silenced():
-            file.loadFile(str(path), SpecUtils.ParserType.N42_2012)  # reads the 2006 form too
-    except RuntimeError as error:
-        raise InputError("the N42 file is damaged, or holds no spectra") from error
+def _recordings(file: Any, file_format: str) -> list[Recording]:
     measurements = file.measurements()
-    scales: dict[tuple[Any, ...], Floats | None] = {}
-    words = [_text(file.manufacturer), _text(file.instrumentModel)]
-    words += sorted({_text(one.detectorType) for one in measurements})
-    return [_sample(one, scales) for one in measurements], " ".join(filter(None, words))
+    scales: dict[tuple[Any, ...], Calibration | None] = {}
+    samples = [_sample(one, scales, file_format in _AT_CENTRES) for one in measurements]
+    notes: list[str] = []
+    samples = _one_variant(samples, notes)
+    description = _description(file, measurements)
+    return runs_of(samples, file_format, description, notes, often_series=file_format == "N42")
 
 
 def _text(getter: Any) -> str:
     try:
-        return str(getter())
+        value = getter()
     except UnicodeDecodeError as error:
         return error.object.decode(errors="replace")
+    except (TypeError, RuntimeError):  # how a list fails when it holds text that isn't UTF-8
+        return ""
+    return "\n".join(value) if isinstance(value, list) else str(value)
 
 
-def _sample(measurement: Any, scales: dict[tuple[Any, ...], Floats | None]) -> Sample:
+def _description(file: Any, measurements: Sequence[Any]) -> str:
+    words = [_text(file.manufacturer), _text(file.instrumentModel), _text(file.instrumentId)]
+    words += sorted({_text(one.detectorType) for one in measurements})
+    for owner in (file, *measurements[:1]):
+        for remark in _text(owner.remarks).splitlines():
+            words += [remark[len(key) :] for key in _INSTRUMENT_REMARKS if remark.startswith(key)]
+    return " ".join(" ".join(dict.fromkeys(words)).replace("\0", " ").split())
+
+
+def _sample(
+    measurement: Any, scales: dict[tuple[Any, ...], Calibration | None], at_centres: bool
+) -> Sample:
     counts = np.array(measurement.gammaCounts() if measurement.numGammaChannels() else [], "f4")
-    detector = _text(measurement.detectorName)
+    detector = _text(measurement.detectorName).strip()
     key = (detector, len(counts), *measurement.calibrationCoeffs())
     if key not in scales:
-        # SpecUtils invents a 0 to 3 MeV scale for a file without one; only the model tells.
-        stored = ("Polynomial", "FullRangeFraction", "LowerChannelEdge")
-        has_scale = len(counts) and measurement.energyCalibrationModel().name in stored
-        # One keV a channel over so few channels is a placeholder, not a scale.
-        is_identity = np.trim_zeros(list(key[2:]), "b") == [0, 1] and len(counts) <= 2048
-        has_scale = has_scale and not is_identity
-        edges = measurement.channelEnergies()[: len(counts) + 1] if has_scale else None
-        scales[key] = None if edges is None else np.array(edges)
-    kind = measurement.sourceType().name.replace("UnknownSourceType", "Foreground")
-    start = measurement.startTime()
+        scales[key] = _scale(measurement, len(counts), at_centres)
+    kind = measurement.sourceType().name.replace("UnknownSourceType", FOREGROUND)
     has_fix = measurement.hasGpsInfo()
+    try:
+        start = plausible(measurement.startTime())
+    except (ValueError, OverflowError, TypeError):
+        start = None
     return Sample(
-        number=measurement.sampleNumber(),
-        detector=detector,
-        kind="Derived" if measurement.derivedDataProperties() else kind,
-        start=start if start and start.year > 1970 else None,
+        counts=counts,
+        calibration=scales[key],
         real_s=measurement.realTime(),
         live_s=measurement.liveTime(),
-        counts=counts,
-        edges_kev=scales[key],
+        start=start,
+        kind="Derived" if measurement.derivedDataProperties() else kind,
+        number=measurement.sampleNumber(),
+        detector=detector,
         neutrons=measurement.neutronCountsSum() if measurement.containedNeutron() else None,
         position_deg=(measurement.latitude(), measurement.longitude()) if has_fix else None,
     )
+
+
+def _scale(measurement: Any, channels: int, at_centres: bool) -> Calibration | None:
+    # SpecUtils invents a 0 to 3 MeV scale for a file without one; only the model tells.
+    model = measurement.energyCalibrationModel().name
+    if not channels or model not in ("Polynomial", "FullRangeFraction", "LowerChannelEdge"):
+        return None
+    edges_kev = np.array(measurement.channelEnergies()[: channels + 1])
+    if model == "Polynomial":
+        coefficients = measurement.calibrationCoeffs()
+        plain_kev = np.polyval(coefficients[::-1], np.arange(len(edges_kev)))
+        # Deviation pairs can't be fetched, but they show in the edges.
+        if np.allclose(plain_kev, edges_kev, rtol=1e-5, atol=1e-3):
+            return from_polynomial(coefficients, channels, at_centres=at_centres)
+    return from_edges(edges_kev)
+
+
+def _one_variant(samples: Sequence[Sample], notes: list[str]) -> list[Sample]:
+    """Summing the same pulses on two scales would count them twice. The widest is kept."""
+
+    def reach(one: Sample) -> tuple[float, int]:
+        top = np.array([len(one.counts)], float)
+        return (min(one.calibration.kev(top)[0], 2800) if one.calibration else 0, len(one.counts))
+
+    kept: dict[str, Sample] = {}
+    variants = [one for one in samples if _VARIANT in one.detector]
+    for one in variants:
+        name = one.detector.partition(_VARIANT)[0]
+        kept[name] = max(kept.get(name, one), one, key=reach)
+    dropped = {one.detector for one in variants} - {one.detector for one in kept.values()}
+    if dropped:
+        notes.append("some spectra are stored on several energy scales; one of each is used")
+    return [one for one in samples if one.detector not in dropped]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gammasift.core.errors import InputError, naming_file
 from gammasift.evaluate.scoring import Scorecard, score_runs
-from gammasift.io.files import file_format
+from gammasift.io.files import is_hdf5
 from gammasift.io.radai import read_truths
 from gammasift.io.submission import read_submission
 
@@ -16,7 +16,7 @@ def score_submission(
     with naming_file(submission):
         alarms = read_submission(Path(submission))
     with naming_file(truth):
-        if file_format(Path(truth)) != "radai":
+        if not is_hdf5(Path(truth)):
             raise InputError("only a file in RADAI's layout holds the truth to score with")
         runs = ((one, alarms.pop(one.run, [])) for one in read_truths(Path(truth)))
         card = score_runs(runs)

@@ -1,0 +1,165 @@
+"""Reading chosen columns of a text table, a block at a time."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gammasift.core.arrays import Numbers
+from gammasift.core.checks import require
+from gammasift.core.errors import InputError
+from gammasift.io.layout import SPACES, Layout, is_blank, split_line
+from gammasift.io.limits import MAX_LINE_BYTES
+from gammasift.io.source import BLOCK_BYTES, Source, as_text
+
+_LEAST_ARROW_BYTES = 1 << 19  # below this, loading PyArrow takes longer than it saves
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})++")
+_MISSING = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL")
+
+
+def read_columns(
+    source: Source, layout: Layout, columns: Sequence[int], texts: Collection[int] = ()
+) -> Iterator[list[Numbers]]:
+    """Whole numbers come as int64, others and empty cells as float64, and `texts` as strings."""
+    kinds = ["O" if column in texts else sample_of(layout, column).dtype.kind for column in columns]
+    places = [layout.columns[column] for column in columns]
+    for offset_bytes, block in _whole_lines(source, layout.skip_bytes):
+        large = len(block) >= _LEAST_ARROW_BYTES
+        arrays = _by_arrow(block, layout, places, kinds) if large else None
+        try:
+            yield arrays or _by_line(bytes(block), layout, places, kinds)
+        except _LineError as error:
+            line = error.index + 1 + _lines_before(source, offset_bytes)
+            raise InputError(f"line {line}: {error}") from error
+
+
+def sample_of(layout: Layout, column: int) -> Numbers:
+    """A column's first values. Whatever is no number is left out."""
+    return np.array([x for x in map(_value, layout.sampled(column)) if x is not None and x == x])
+
+
+def lenient_numbers(cells: Sequence[str] | Numbers) -> Numbers:
+    """For columns that a survey can do without: what is no number becomes NaN."""
+    return np.array([_value(cell.strip()) for cell in cells], np.float64)
+
+
+class _LineError(Exception):
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(cause)
+        self.index = index
+
+
+def _whole_lines(source: Source, skip_bytes: int) -> Iterator[tuple[int, memoryview]]:
+    """Blocks that end where a line does, each with its place in the file."""
+    rest, offset_bytes = b"", skip_bytes
+    for block in source.blocks(BLOCK_BYTES, skip_bytes):
+        block = rest + block
+        end = len(block)
+        if len(block) - len(rest) == BLOCK_BYTES:
+            end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
+        rest = block[end:]
+        require(len(rest) <= MAX_LINE_BYTES, f"a line is over {MAX_LINE_BYTES >> 20} MiB long")
+        yield offset_bytes, memoryview(block)[:end]
+        offset_bytes += end
+    if rest:
+        yield offset_bytes, memoryview(rest)
+
+
+def _lines_before(source: Source, offset_bytes: int) -> int:
+    lines = 0
+    for start_bytes, block in _whole_lines(source, 0):
+        if start_bytes >= offset_bytes:
+            break
+        part = bytes(block[: offset_bytes - start_bytes])
+        lines += part.count(b"\n") or part.count(b"\r")
+    return lines
+
+
+def _by_arrow(
+    block: memoryview, layout: Layout, places: Sequence[int], kinds: Sequence[str]
+) -> list[Numbers] | None:
+    """None for a block with anything irregular in it, which `_by_line` then reads or explains."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    names = [f"f{place}" for place in places]
+    types = {"i": pa.int64(), "f": pa.float64(), "O": pa.string()}
+    if layout.separator == SPACES and b"  " in (spaced := bytes(block)):
+        block = memoryview(re.sub(rb"(?m)^ ++| ++(?= |\r?$)|(?<= ) ++", b"", spaced))
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(block)),
+            csv.ReadOptions(autogenerate_column_names=True),
+            csv.ParseOptions(delimiter=layout.separator),
+            csv.ConvertOptions(
+                include_columns=names,
+                column_types={name: types[kind] for name, kind in zip(names, kinds, strict=True)},
+                decimal_point="," if layout.decimal_comma else ".",
+                null_values=_MISSING,
+            ),
+        )
+    except pa.ArrowException:
+        return None
+    if layout.names and not _fits(layout, split_line(_first_line(block), layout.separator)):
+        return None
+    return [column.to_numpy() for column in table.columns]
+
+
+def _first_line(block: memoryview) -> str:
+    return as_text(re.match(rb"[^\r\n]*+", block)[0])  # type: ignore[index]
+
+
+def _fits(layout: Layout, cells: Sequence[str]) -> bool:
+    """More cells than names is how unquoted decimal commas show, unless they are a waveform."""
+    return not any(cells[len(layout.names) :]) or layout.names[-1].upper() == "SAMPLES"
+
+
+def _by_line(
+    block: bytes, layout: Layout, places: Sequence[int], kinds: Sequence[str]
+) -> list[Numbers]:
+    needed = max(places) + 1
+    most = len(layout.names) or layout.columns[-1] + 1
+    lines, rows = [], []
+    for index, line in enumerate(map(as_text, block.splitlines())):
+        if is_blank(line):
+            continue
+        cells = split_line(line, layout.separator, most)
+        if len(cells) < needed:
+            raise _LineError(index, f"it has {len(cells)} cell(s), and {needed} are needed")
+        if "".join(cells[most:]).strip(layout.separator) and not _fits(layout, cells):
+            raise _LineError(index, "it has more cells than the table has columns")
+        lines.append(index)
+        rows.append(cells)
+    return [
+        np.array([row[place] for row in rows], object)
+        if kind == "O"
+        else _numbers([row[place] for row in rows], lines)
+        for place, kind in zip(places, kinds, strict=True)
+    ]
+
+
+def _numbers(cells: list[str], lines: Sequence[int]) -> Numbers:
+    try:
+        return np.array(cells, np.int64)
+    except (ValueError, OverflowError):
+        values = list(map(_value, cells))
+    marked = [at for at, cell in enumerate(cells) if "," in cell or "." in cell]
+    # Among whole numbers below 1000, 1.234 and 1,234 are as likely to be thousands.
+    if 2 < len(marked) < len(cells) and all(_GROUPED.fullmatch(cells[at]) for at in marked):
+        cause = f"{cells[marked[0]]!r} is ambiguous; save the file without thousands separators"
+        raise _LineError(lines[marked[0]], cause)
+    if None in values:
+        at = values.index(None)
+        raise _LineError(lines[at], f"{cells[at][:40]!r} is not a number")
+    return np.array(values, np.float64)
+
+
+def _value(cell: str) -> Any:
+    """An int, a float, NaN for an empty cell, or None for what is no number."""
+    if cell.isascii() and cell.isdecimal() and len(cell) < 19 + (cell < "9"):
+        return int(cell)
+    try:
+        return np.nan if cell in _MISSING else float(cell.replace(",", "."))
+    except ValueError:
+        return None
