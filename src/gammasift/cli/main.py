@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from gammasift.cli.common import INPUT_FAILED, AsJson, complain, exit_on_error
+from gammasift.cli.info import info
 from gammasift.core.errors import InputError, SettingError
 from gammasift.core.version import __version__
 
@@ -36,6 +37,9 @@ def _start(
 ) -> None:
     # NumPy's idle threads would spin from the moment that it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+app.command()(info)
 
 
 @app.command()

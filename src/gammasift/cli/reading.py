@@ -21,5 +21,5 @@ EnergyUnit = Annotated[
 ]
 DigitiserChannel = Annotated[
     str | None,
-    typer.Option(metavar="N", help="The one input of a digitiser to read: N, or BOARD:N."),
+    typer.Option(metavar="N", help="Which input of a digitiser to read: N, BOARD:N or all."),
 ]

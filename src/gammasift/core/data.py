@@ -1,6 +1,6 @@
 """What a detector recorded."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -89,8 +89,8 @@ class Recording:
     track: Track | None = None
     description: str = ""
     """Whatever the file says about the instrument."""
-    notes: tuple[str, ...] = ()
-    """What the reader left out or had to assume."""
+    notes: Sequence[str] = ()
+    """What the reader left out or had to assume. Events add to it as they are read."""
     raw: RawChunks | None = None
     """The same data in channels, where the file has them."""
     calibration: Calibration | None = None

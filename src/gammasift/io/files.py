@@ -1,15 +1,27 @@
-"""Choosing a reader by what a file holds. Readers load when met, to keep start-up short."""
+"""Choosing a reader by what a file holds. h5py and PyArrow load only when needed."""
 
 from pathlib import Path
 
+from gammasift.core.checks import require
 from gammasift.core.data import Recording
 from gammasift.core.errors import InputError
-from gammasift.io import specutils, text_spectra
+from gammasift.io import compass, ortec_list, radiacode, result_data, specutils, text_spectra
 from gammasift.io.layout import find_layout
 from gammasift.io.options import ReadOptions
 from gammasift.io.recognise import signed_format
 from gammasift.io.source import Source, open_source
-from gammasift.io.spectrum_table import holds_spectrum, read_spectrum_table
+from gammasift.io.tables import read_as_events, read_known_table
+
+_SELF_DESCRIBING = {
+    "result XML": result_data.read_xml,
+    "NPES JSON": result_data.read_npes,
+    "IEC 61455": text_spectra.read_iec,
+    "AtomSpectra text": text_spectra.read_atomspectra,
+    "LSRM SPE": text_spectra.read_lsrm,
+    "Radiacode spectrogram": radiacode.read_spectrogram,
+    "Radiacode log": radiacode.read_log,
+    "ORTEC LIS": ortec_list.read_lis,
+}
 
 
 def is_hdf5(path: Path) -> bool:
@@ -18,44 +30,35 @@ def is_hdf5(path: Path) -> bool:
 
 def read_recordings(path: Path, options: ReadOptions) -> list[Recording]:
     source = open_source(path)
-    match signed_format(source.head):
-        case None | "ARAM":
+    file_format = signed_format(source.head)
+    if file_format in ("HDF5", "Parquet"):
+        require(not source.gzipped, f"gzipped {file_format} is not read; unpack it")
+    match file_format:
+        case None:
             return _unsigned(source, options)
         case "HDF5":
-            from gammasift.io.radai import read_runs
+            from gammasift.io.hdf5 import read_hdf5
 
-            return read_runs(path)
-        case "result XML":
-            from gammasift.io.result_data import read_xml
+            return read_hdf5(source, options)
+        case "Parquet":
+            from gammasift.io.parquet import read_parquet
 
-            return read_xml(source)
-        case "NPES JSON":
-            from gammasift.io.result_data import read_npes
-
-            return read_npes(source)
-        case "IEC 61455":
-            return text_spectra.read_iec(source)
-        case "AtomSpectra text":
-            return text_spectra.read_atomspectra(source)
-        case "LSRM SPE":
-            return text_spectra.read_lsrm(source)
-        case (
-            "Parquet"
-            | "CoMPASS BIN"
-            | "ORTEC LIS"
-            | "Radiacode spectrogram"
-            | "Radiacode log"
-            | "PEI header"
-        ):
-            raise InputError("not a format that gammasift reads")
-        case file_format:
+            return read_parquet(source, options)
+        case "CoMPASS BIN":
+            return compass.read_bin(source, options)
+        case _ if file_format in _SELF_DESCRIBING:
+            return _SELF_DESCRIBING[file_format](source)
+        case _:
             return specutils.read_signed(source, file_format)
 
 
 def _unsigned(source: Source, options: ReadOptions) -> list[Recording]:
     layout = find_layout(source)
-    if layout and holds_spectrum(layout):
-        return read_spectrum_table(source, layout, options)
-    if recordings := specutils.read_unsigned(source):
+    if layout is None and compass.header_bits(source) is not None:
+        return compass.read_bin(source, options)
+    recordings = read_known_table(source, layout, options) if layout else []
+    if recordings := recordings or specutils.read_unsigned(source):
         return recordings
-    raise InputError("not a format that gammasift reads")
+    if layout is None:
+        raise InputError("not a format that gammasift reads")
+    return read_as_events(source, layout, options)

@@ -14,7 +14,7 @@ MAX_EXPANSION = 500
 _ALWAYS_ALLOWED_BYTES = 1 << 25
 
 
-def check_cells(rows: int, channels: int) -> None:
+def check_cells(rows: int, channels: float) -> None:
     require(channels <= MAX_CHANNELS, f"a spectrum has over {MAX_CHANNELS:,} channels")
     require(
         rows * channels <= MAX_CELLS,

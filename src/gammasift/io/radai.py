@@ -10,16 +10,18 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gammasift.core.checks import MAX_DURATION_S
+from gammasift.core.checks import MAX_DURATION_S, require
 from gammasift.core.data import Events, Recording
 from gammasift.core.errors import InputError
 from gammasift.core.truth import Encounter, Truth
+from gammasift.io.limits import check_expansion
 
 CHUNK_EVENTS = 1 << 18
+_RUN = re.compile(r"run(0|[1-9]\d{0,8})")
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def opened(path: Path) -> Iterator[Any]:
     try:
         with h5py.File(path, "r") as file:
             yield file
@@ -28,12 +30,17 @@ def _opened(path: Path) -> Iterator[Any]:
         raise InputError(f"the HDF5 file is {damage}") from error
 
 
-def _run_numbers(file: Any) -> list[int]:
+def run_numbers(file: Any) -> list[int]:
     names = file["runs"] if isinstance(file.get("runs"), h5py.Group) else []
-    numbers = sorted(int(name[3:]) for name in names if re.fullmatch(r"run(0|[1-9]\d*)", name))
-    if not numbers:
-        raise InputError("an HDF5 file, but not in RADAI's layout: it has no runs/run0")
-    return numbers
+    return sorted(int(name[3:]) for name in names if _RUN.fullmatch(str(name)))
+
+
+def checked(dataset: Any) -> Any:
+    """A dataset that was never written takes no space, however long it claims to be."""
+    elsewhere = dataset.is_virtual or dataset.external
+    require(not elsewhere, f"{dataset.name} is stored in another file, which is not read")
+    check_expansion(dataset.size * dataset.dtype.itemsize, dataset.file.id.get_filesize())
+    return dataset
 
 
 def _column(file: Any, run: int, name: str, kinds: str = "uif") -> Any:
@@ -42,17 +49,18 @@ def _column(file: Any, run: int, name: str, kinds: str = "uif") -> Any:
         raise InputError(f"run {run} has no {name} column")
     if column.dtype.kind not in kinds:
         raise InputError(f"run {run} holds {name} as {column.dtype}, which RADAI's layout does not")
-    return column
+    return checked(column)
 
 
 def read_runs(path: Path) -> list[Recording]:
     """List the runs. Their events stay on disk until `chunks()` is called."""
-    with _opened(path) as file:
-        return [Recording(partial(_events, path, run), run) for run in _run_numbers(file)]
+    with opened(path) as file:
+        runs = run_numbers(file)
+    return [Recording(partial(_events, path, run), run, format="RADAI HDF5") for run in runs]
 
 
 def _events(path: Path, run: int, with_ids: bool = False) -> Iterator[Events]:
-    with _opened(path) as file:
+    with opened(path) as file:
         steps_us = _column(file, run, "listmode/dt", "ui")
         energies_kev = _column(file, run, "listmode/energy")
         ids = _column(file, run, "listmode/id", "ui") if with_ids else None
@@ -78,8 +86,9 @@ def _events(path: Path, run: int, with_ids: bool = False) -> Iterator[Events]:
 
 def read_truths(path: Path) -> Iterator[Truth]:
     """Count each source's photons by the second, which is what RADAI's scoring needs."""
-    with _opened(path) as file:
-        runs = _run_numbers(file)
+    with opened(path) as file:
+        runs = run_numbers(file)
+        require(runs, "an HDF5 file, but not in RADAI's layout: it has no runs/run0")
         if "source_names" not in file.attrs or f"runs/run{runs[0]}/listmode/id" not in file:
             raise InputError("the file holds no truth (source names and listmode/id) to score with")
         texts = np.asarray(file.attrs["source_names"]).astype(str).tolist()

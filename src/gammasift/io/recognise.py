@@ -17,7 +17,6 @@ _SIGNATURES = {
     "Amptek MCA": _START + rb"<<PMCA SPECTRUM>>",
     "AtomSpectra text": _START + rb"FORMAT: ?\d",
     "Radiacode spectrogram": _START + rb"Spectrogram:",
-    "PEI header": _START + rb"Pico Envirotec Inc\. BINARY",
     "LSRM SPE": rb"(?m)^(?:TLIVE|SHIFR|SPECTRSIZE)=",
     "ARAM": rb"<event\b[^<>]{0,200}\bmonitor_type=",
     "N42": rb"<(?:[\w.-]{1,40}:)?(?:RadInstrumentData|N42InstrumentData)\b",
@@ -30,6 +29,10 @@ _REFUSALS = {
     rb"\xff\xfe|\xfe\xff": "UTF-16 text is not read; save it as UTF-8",
     rb"PK\x03\x04": "a zip archive or a workbook is not read; unpack it, or save the sheet as CSV",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook is not read; save the sheet as CSV",
+    rb"Pico Envirotec Inc": (
+        "a Pico Envirotec header or binary file is not read; give the table exported with it"
+    ),
+    rb"id=.*\s+time\.start=": "CoMPASS's run summary holds no events; give the CSV or BIN file",
     rb"root\0": "a ROOT file is not read; export its events as CSV or Parquet",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b\x08": (
         "of compressed files, only those gzipped once are read; unpack it"

@@ -31,6 +31,8 @@ class Sample:
     detector: str = ""
     neutrons: float | None = None
     position_deg: tuple[float, float] | None = None
+    clock_s: float | None = None
+    """Takes the place of `start` where the file's clock gives no date."""
 
     def __post_init__(self) -> None:
         check_cells(1, len(self.counts))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from gammasift.io.scales import same_scale
 from gammasift.io.timeline import timeline, track_of
 
 LEAST_CHANNELS = 64
+_LEAST_COUNTS_TO_MISS = 25  # in a usual row, for an empty one not to be chance
 _MOST_SUMMED_CHANNELS = 4096  # of a time series; a single spectrum keeps them all
 
 
@@ -31,9 +33,21 @@ def by_number(samples: Sequence[Sample]) -> list[list[Sample]]:
 
 
 def clock_and_length_s(groups: Sequence[Sequence[Sample]]) -> tuple[Floats, Floats]:
-    starts = [next((one.start for one in group if one.start), None) for group in groups]
+    def clock_s(group: Sequence[Sample]) -> float:
+        start = next((one.start for one in group if one.start), None)
+        return unix_seconds(start) if group[0].clock_s is None else group[0].clock_s
+
     real_s = [max(max(one.real_s, one.live_s) for one in group) for group in groups]
-    return np.array([unix_seconds(start) for start in starts]), np.array(real_s)
+    return np.array([clock_s(group) for group in groups]), np.array(real_s)
+
+
+def with_dropouts(rows: Sequence[Sample], notes: list[str]) -> list[Sample]:
+    """Loggers go on writing rows of zeros when the spectrometer doesn't answer."""
+    totals = np.array([one.counts.sum() for one in rows])
+    if totals.all() or np.median(totals) < _LEAST_COUNTS_TO_MISS:
+        return list(rows)
+    notes.append(f"{(totals == 0).sum()} row(s) without a single count are taken as a dropout")
+    return [one if one.counts.any() else replace(one, live_s=0) for one in rows]
 
 
 def assemble(samples: Sequence[Sample], earlier_notes: Sequence[str], **fields: Any) -> Recording:

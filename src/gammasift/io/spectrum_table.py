@@ -130,7 +130,7 @@ def _channel_index(channel: Floats) -> Ints:
     whole = ascending(channel) and channel[0] >= 0 and (channel % 1 == 0).all()
     require(whole, "the channel numbers don't rise in whole steps; a table holds one spectrum")
     check_cells(1, int(channel[-1]))
-    return channel.astype(np.int64) - (channel[0] == 1 and channel[-1] == len(channel))
+    return channel.astype(np.int64) - int(channel[0] == 1 and channel[-1] == len(channel))
 
 
 def _kev_per_unit(named: Heading, values: Floats, options: ReadOptions, notes: list[str]) -> float:
@@ -156,7 +156,7 @@ def _scale(kev: Floats, index: Ints, at_edges: bool) -> tuple[Ints, Calibration 
         for degree in (1, 2, 3) if channels <= MAX_CHANNELS else ():
             fit, _ = np.polynomial.Polynomial.fit(channel, kev, degree, full=True)
             if np.abs(fit(channel) - kev).max() < step * (0.3 if degree == 3 else 0.04):
-                coefficients = fit.convert().coef
+                coefficients = np.array(fit.convert().coef, float)
                 coefficients[:2] = coefficients[:2].round(9)
                 return channel, from_polynomial(coefficients, channels, at_centres=not at_edges)
     padded = np.concatenate([[kev[0] - steps[0]], kev, [kev[-1] + steps[-1]]])

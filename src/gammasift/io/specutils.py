@@ -27,6 +27,7 @@ _SIGNED = {
     "ORTEC CHN": "Chn",
     "Canberra CNF": "Cnf",
     "Amptek MCA": "AmptekMca",
+    "ARAM": "Aram",
     "spectrum text": "TxtOrCsv",
 }
 _UNSIGNED = {
@@ -38,7 +39,6 @@ _UNSIGNED = {
     "Exploranium": "Exploranium",
     "IMS PHD": "Phd",
     "LabZY LZS": "Lzs",
-    "ARAM": "Aram",
     "spectroscopic portal daily file": "SPMDailyFile",
     "MicroRaider XML": "MicroRaider",
     "portal scan XML": "ScanDataXml",
