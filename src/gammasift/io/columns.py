@@ -120,11 +120,14 @@ def _by_line(
 ) -> list[Numbers]:
     needed = max(places) + 1
     most = len(layout.names) or layout.columns[-1] + 1
+    header = list(layout.names[:2]) if layout.names[1:] else None
     lines, rows = [], []
     for index, line in enumerate(map(as_text, block.splitlines())):
         if is_blank(line):
             continue
         cells = split_line(line, layout.separator, most)
+        if cells[:2] == header:  # files that were joined
+            continue
         if len(cells) < needed:
             raise _LineError(index, f"it has {len(cells)} cell(s), and {needed} are needed")
         if "".join(cells[most:]).strip(layout.separator) and not _fits(layout, cells):

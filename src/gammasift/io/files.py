@@ -9,6 +9,7 @@ from gammasift.io import compass, ortec_list, radiacode, result_data, specutils,
 from gammasift.io.layout import find_layout
 from gammasift.io.options import ReadOptions
 from gammasift.io.recognise import signed_format
+from gammasift.io.series import LEAST_CHANNELS
 from gammasift.io.source import Source, open_source
 from gammasift.io.tables import read_as_events, read_known_table
 
@@ -57,7 +58,11 @@ def _unsigned(source: Source, options: ReadOptions) -> list[Recording]:
     if layout is None and compass.header_bits(source) is not None:
         return compass.read_bin(source, options)
     recordings = read_known_table(source, layout, options) if layout else []
-    if recordings := recordings or specutils.read_unsigned(source):
+    recordings = recordings or specutils.read_unsigned(source)
+    # SpecUtils would take the rows of any long table for channels.
+    if not recordings and (layout is None or len(layout.sample) < LEAST_CHANNELS):
+        recordings = specutils.read_free_text(source)
+    if recordings:
         return recordings
     if layout is None:
         raise InputError("not a format that gammasift reads")

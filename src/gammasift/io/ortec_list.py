@@ -39,7 +39,7 @@ def read_lis(source: Source) -> list[Recording]:
     require(0 <= channels <= MAX_CHANNELS, f"a spectrum has over {MAX_CHANNELS:,} channels")
     kev_per_unit = KEV.get(_text(unit).lower(), 1.0) * calibrated
     polynomial = [kev_per_unit * one for one in coefficients]
-    scale = from_polynomial(polynomial, channels or 1 << 14, at_centres=True)
+    scale = from_polynomial(polynomial, channels or 1 << 14)
     real_ns, live_ns = _live_clock(source)
     notes = []
     if real_ns[-1] / 1e9 + 1 < real_s:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gammasift.core.arrays import Floats
+from gammasift.core.arrays import Floats, Ints
 from gammasift.core.channels import Calibration
-from gammasift.core.checks import ascending
+from gammasift.core.checks import MAX_CHANNELS, ascending
 
 _ORIGIN = "stored in the file"
 _MOST_COEFFICIENTS = 12
@@ -15,15 +15,21 @@ _MOST_PLACEHOLDER_CHANNELS = 2048
 
 
 def from_polynomial(
-    coefficients: Sequence[float] | Floats, channels: int, *, at_centres: bool = False
+    coefficients: Sequence[float] | Floats,
+    channels: int,
+    *,
+    at_centres: bool = False,
+    rebinned: bool = False,
 ) -> Calibration | None:
-    """`at_centres` is for formats whose polynomial gives the middle of a channel, not its start."""
+    """`at_centres` is for formats whose polynomial gives the middle of a channel, not its start.
+
+    One keV a channel is what an analyser writes until it is calibrated. Only a long spectrum in a
+    format that may have been `rebinned` can really have it.
+    """
     values = np.trim_zeros(np.array(coefficients, float), "b")
     if not 1 < len(values) <= _MOST_COEFFICIENTS or not (np.abs(values) < 1e9).all():
         return None
-    # One keV a channel is what an MCA writes until it is calibrated. Long spectra that were
-    # rebinned or simulated may really have it, and those give channel edges.
-    if values.tolist() == [0, 1] and (at_centres or channels <= _MOST_PLACEHOLDER_CHANNELS):
+    if values.tolist() == [0, 1] and not (rebinned and channels > _MOST_PLACEHOLDER_CHANNELS):
         return None
     if at_centres:
         values = np.poly1d(values[::-1])(np.poly1d([1, -0.5])).coefficients[::-1]
@@ -34,8 +40,33 @@ def from_polynomial(
 def from_edges(edges_kev: Floats) -> Calibration | None:
     channels = len(edges_kev) - 1
     if np.array_equal(edges_kev, np.arange(channels + 1)):
-        return from_polynomial([0, 1], channels)
+        return from_polynomial([0, 1], channels, rebinned=True)
     return Calibration(_ORIGIN, edges_kev=edges_kev) if _sensible(edges_kev) else None
+
+
+def from_column(kev: Floats, index: Ints, at_edges: bool) -> tuple[Ints, Calibration | None]:
+    """Each row's channel, and the scale, from a column of energies.
+
+    A polynomial is fitted if one can be: it undoes the rounding, and spans channels left out.
+    """
+    if len(kev) < 8 or not ascending(kev) or kev[-1] - kev[0] < 1e-3:
+        return index, None
+    steps = np.diff(kev)
+    step = float(np.median(steps))
+    spread = np.concatenate([[0], np.cumsum(np.clip(np.rint(steps / step), 1, MAX_CHANNELS))])
+    for channel in (index, spread.astype(np.int64)):
+        channels = int(channel[-1]) + 1
+        for degree in (1, 2, 3) if channels <= MAX_CHANNELS else ():
+            fit, _ = np.polynomial.Polynomial.fit(channel, kev, degree, full=True)
+            if np.abs(fit(channel) - kev).max() < step * (0.3 if degree == 3 else 0.04):
+                coefficients = np.array(fit.convert().coef, float)
+                coefficients[:2] = coefficients[:2].round(9)
+                return channel, from_polynomial(
+                    coefficients, channels, at_centres=not at_edges, rebinned=True
+                )
+    padded = np.concatenate([[kev[0] - steps[0]], kev, [kev[-1] + steps[-1]]])
+    edges_kev = padded[1:] if at_edges else (padded[1:] + padded[:-1]) / 2
+    return np.arange(len(kev)), from_edges(edges_kev)
 
 
 def same_scale(one: Calibration | None, other: Calibration | None) -> bool:

@@ -1,7 +1,8 @@
 """One spectrum as a table: counts, perhaps beside channels, energies or a background."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from gammasift.io.headings import CHANNEL, KEV, Heading
 from gammasift.io.layout import Layout
 from gammasift.io.limits import check_cells
 from gammasift.io.options import ReadOptions, column_given
-from gammasift.io.runs import runs_of
+from gammasift.io.runs import numbered, runs_of
 from gammasift.io.samples import BACKGROUND, FOREGROUND, Sample
-from gammasift.io.scales import from_edges, from_polynomial
+from gammasift.io.scales import from_column
+from gammasift.io.series import LEAST_CHANNELS
 from gammasift.io.source import Source
 
 _COUNTS = {"count", "counts", "cnt", "cnts", "cts", "data", "spectrum", "foreground", "gross"}
@@ -39,20 +41,43 @@ def holds_spectrum(layout: Layout) -> bool:
     return bool(even and (_is_energy(first) or _is_channel(first) or not layout.names))
 
 
+class _Roles(NamedTuple):
+    """Which columns hold what."""
+
+    channel: int | None
+    energy: int | None
+    counts: list[int]
+    background: list[int]
+
+
 def read_spectrum_table(source: Source, layout: Layout, options: ReadOptions) -> list[Recording]:
-    channel, energy, counts, background = _roles(layout, options)
-    wanted = [one for one in (channel, energy, *counts, *background) if one is not None]
-    table = dict(zip(wanted, _whole_columns(source, layout, wanted), strict=True))
+    roles = _roles(layout, options)
+    wanted = [one for one in (*roles[:2], *roles.counts, *roles.background) if one is not None]
+    table = _whole_columns(source, layout, wanted)
+    # Where the channels or energies start again, so does a spectrum.
+    restarts = np.flatnonzero(np.diff(table[0]) < 0) + 1 if roles[:2] != (None, None) else []
+    starts = [at for at in restarts if table[0, at] < table[0, at - 1] / 10]
+    require(len(starts) * LEAST_CHANNELS <= table.shape[1], "the channels or energies don't rise")
+    return numbered(
+        recording
+        for part in np.split(table, starts, axis=1)
+        for recording in _runs(dict(zip(wanted, part, strict=True)), roles, layout, options)
+    )
+
+
+def _runs(
+    table: Mapping[int, Floats], roles: _Roles, layout: Layout, options: ReadOptions
+) -> list[Recording]:
+    channel, energy, counts, background = roles
     notes: list[str] = []
-    rows = len(table[counts[0]])
-    index = np.arange(rows) if channel is None else _channel_index(table[channel])
+    index = np.arange(len(table[counts[0]])) if channel is None else _channel_index(table[channel])
     scale = None
     if energy is not None:
         named = layout.headings[energy]
         kev = table[energy] * _kev_per_unit(named, table[energy], options, notes)
         # SpecUtils and InterSpec, which name the counts Data, list where each channel starts.
         at_edges = bool(_LOWER_EDGE & set(named.words)) or layout.headings[counts[0]].stem == "data"
-        index, scale = _scale(kev, index, at_edges or kev[0] == 0)
+        index, scale = from_column(kev, index, at_edges or kev[0] == 0)
     samples = [
         _sample(table[column], index, scale, layout, number, column in background, notes)
         for number, column in enumerate([*counts, *background])
@@ -77,13 +102,10 @@ def _count_columns(headings: Sequence[Heading], words: set[str]) -> list[int]:
     ]
 
 
-def _roles(
-    layout: Layout, options: ReadOptions
-) -> tuple[int | None, int | None, list[int], list[int]]:
-    """The columns of channels, energies, counts and background counts."""
+def _roles(layout: Layout, options: ReadOptions) -> _Roles:
     headings, every = layout.headings, range(len(layout.columns))
     if len(headings) == 1:
-        return None, None, [0], []
+        return _Roles(None, None, [0], [])
     channel = next((column for column in every if _is_channel(headings[column])), None)
     energy = next((column for column in every if _is_energy(headings[column])), None)
     if not layout.names:
@@ -107,10 +129,10 @@ def _roles(
         "the spectrum has several columns that may be its counts; add a header, such as "
         "energy_keV,counts,background",
     )
-    return (channel, energy, counts, background) if counts else (channel, energy, background, [])
+    return _Roles(channel, energy, counts or background, background if counts else [])
 
 
-def _whole_columns(source: Source, layout: Layout, wanted: Sequence[int]) -> list[Floats]:
+def _whole_columns(source: Source, layout: Layout, wanted: Sequence[int]) -> Floats:
     pieces: list[list[Numbers]] = []
     for piece in read_columns(source, layout, wanted):
         pieces.append(piece)
@@ -122,13 +144,13 @@ def _whole_columns(source: Source, layout: Layout, wanted: Sequence[int]) -> lis
     table = np.concatenate([np.array(piece, np.float64) for piece in pieces], axis=1)
     table = table[:, ~np.isnan(table).all(axis=0)]
     require(table.size and not (np.abs(table) > 1e18).any(), "the table's numbers make no spectrum")
-    return list(table)
+    return table
 
 
 def _channel_index(channel: Floats) -> Ints:
     """Some programs leave out empty channels, and some count from 1."""
     whole = ascending(channel) and channel[0] >= 0 and (channel % 1 == 0).all()
-    require(whole, "the channel numbers don't rise in whole steps; a table holds one spectrum")
+    require(whole, "the channel numbers don't rise in whole steps")
     check_cells(1, int(channel[-1]))
     return channel.astype(np.int64) - int(channel[0] == 1 and channel[-1] == len(channel))
 
@@ -142,26 +164,6 @@ def _kev_per_unit(named: Heading, values: Floats, options: ReadOptions, notes: l
     )
     notes.append("the energies have no unit and are taken as keV; --energy-unit overrides that")
     return 1.0
-
-
-def _scale(kev: Floats, index: Ints, at_edges: bool) -> tuple[Ints, Calibration | None]:
-    """A polynomial, if one fits: it undoes the column's rounding, and spans channels left out."""
-    if len(kev) < 8 or not ascending(kev) or kev[-1] - kev[0] < 1e-3:
-        return index, None
-    steps = np.diff(kev)
-    step = float(np.median(steps))
-    spread = np.concatenate([[0], np.cumsum(np.clip(np.rint(steps / step), 1, MAX_CHANNELS))])
-    for channel in (index, spread.astype(np.int64)):
-        channels = int(channel[-1]) + 1
-        for degree in (1, 2, 3) if channels <= MAX_CHANNELS else ():
-            fit, _ = np.polynomial.Polynomial.fit(channel, kev, degree, full=True)
-            if np.abs(fit(channel) - kev).max() < step * (0.3 if degree == 3 else 0.04):
-                coefficients = np.array(fit.convert().coef, float)
-                coefficients[:2] = coefficients[:2].round(9)
-                return channel, from_polynomial(coefficients, channels, at_centres=not at_edges)
-    padded = np.concatenate([[kev[0] - steps[0]], kev, [kev[-1] + steps[-1]]])
-    edges_kev = padded[1:] if at_edges else (padded[1:] + padded[:-1]) / 2
-    return np.arange(len(kev)), from_edges(edges_kev)
 
 
 def _sample(

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,15 @@ def read_unsigned(source: Source) -> list[Recording]:
     return _read(source, _UNSIGNED) if source.stored_bytes <= MAX_SPECTRA_BYTES else []
 
 
+def read_free_text(source: Source) -> list[Recording]:
+    """Vendors' text that is no long table. It counts as a spectrum only if it gives a time."""
+    if b"\0" in source.head or source.stored_bytes > MAX_SPECTRA_BYTES:
+        return []
+    with suppress(InputError):
+        return [one for one in _read(source, {"spectrum text": "TxtOrCsv"}) if one.timed]
+    return []
+
+
 def _read(source: Source, parsers: Mapping[str, str]) -> list[Recording]:
     try:
         import SpecUtils
@@ -105,7 +114,7 @@ def _silenced() -> Iterator[None]:
 def _recordings(file: Any, file_format: str) -> list[Recording]:
     measurements = file.measurements()
     scales: dict[tuple[Any, ...], Calibration | None] = {}
-    samples = [_sample(one, scales, file_format in _AT_CENTRES) for one in measurements]
+    samples = [_sample(one, scales, file_format) for one in measurements]
     notes: list[str] = []
     samples = _one_variant(samples, notes)
     description = _description(file, measurements)
@@ -132,13 +141,13 @@ def _description(file: Any, measurements: Sequence[Any]) -> str:
 
 
 def _sample(
-    measurement: Any, scales: dict[tuple[Any, ...], Calibration | None], at_centres: bool
+    measurement: Any, scales: dict[tuple[Any, ...], Calibration | None], file_format: str
 ) -> Sample:
     counts = np.array(measurement.gammaCounts() if measurement.numGammaChannels() else [], "f4")
     detector = _text(measurement.detectorName).strip()
     key = (detector, len(counts), *measurement.calibrationCoeffs())
     if key not in scales:
-        scales[key] = _scale(measurement, len(counts), at_centres)
+        scales[key] = _scale(measurement, len(counts), file_format)
     kind = measurement.sourceType().name.replace("UnknownSourceType", FOREGROUND)
     has_fix = measurement.hasGpsInfo()
     try:
@@ -159,7 +168,7 @@ def _sample(
     )
 
 
-def _scale(measurement: Any, channels: int, at_centres: bool) -> Calibration | None:
+def _scale(measurement: Any, channels: int, file_format: str) -> Calibration | None:
     # SpecUtils invents a 0 to 3 MeV scale for a file without one; only the model tells.
     model = measurement.energyCalibrationModel().name
     if not channels or model not in ("Polynomial", "FullRangeFraction", "LowerChannelEdge"):
@@ -170,7 +179,8 @@ def _scale(measurement: Any, channels: int, at_centres: bool) -> Calibration | N
         plain_kev = np.polyval(coefficients[::-1], np.arange(len(edges_kev)))
         # Deviation pairs can't be fetched, but they show in the edges.
         if np.allclose(plain_kev, edges_kev, rtol=1e-5, atol=1e-3):
-            return from_polynomial(coefficients, channels, at_centres=at_centres)
+            at_centres, rebinned = file_format in _AT_CENTRES, file_format == "N42"
+            return from_polynomial(coefficients, channels, at_centres=at_centres, rebinned=rebinned)
     return from_edges(edges_kev)
 
 

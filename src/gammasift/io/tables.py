@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gammasift.core.arrays import Numbers
+from gammasift.core.checks import require
 from gammasift.core.data import Recording
 from gammasift.io import compass
 from gammasift.io.columns import read_columns, sample_of
@@ -13,6 +14,7 @@ from gammasift.io.dates import clock_seconds
 from gammasift.io.event_table import Table, energy_columns, read_event_table, time_columns
 from gammasift.io.layout import Layout
 from gammasift.io.options import ReadOptions
+from gammasift.io.series import LEAST_CHANNELS
 from gammasift.io.source import Source
 from gammasift.io.spectrum_table import holds_spectrum, read_spectrum_table
 from gammasift.io.survey_table import channel_groups, read_survey_table
@@ -33,9 +35,13 @@ def read_known_table(source: Source, layout: Layout, options: ReadOptions) -> li
 
 
 def read_as_events(source: Source, layout: Layout, options: ReadOptions) -> list[Recording]:
+    require(
+        len(layout.columns) < LEAST_CHANNELS or options.time_column,
+        "if the table's rows are spectra, add a header that numbers the channels: ch0, ch1, ...",
+    )
     stamped = [
         column
-        for column in range(min(len(layout.columns), 64))
+        for column in range(min(len(layout.columns), LEAST_CHANNELS))
         if np.isfinite(clock_seconds(x for x in layout.sampled(column)[:9] if ":" in x)).any()
     ]
 
