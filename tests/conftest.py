@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from reading_tools import Reader
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -20,3 +21,8 @@ def outside():
         return DATA / name
 
     return find
+
+
+@pytest.fixture
+def reader(tmp_path):
+    return Reader(tmp_path)

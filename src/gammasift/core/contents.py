@@ -11,8 +11,9 @@ class Totals:
     """Of gamma data, overflow included."""
 
     counts: float
-    duration_s: float
-    live_s: float
+    duration_s: float | None
+    """None, like `live_s`, for a spectrum that gives no time."""
+    live_s: float | None
     gap_s: float
     """Of the duration, the part in which nothing was recorded."""
     rows: int | None
@@ -30,7 +31,6 @@ class Contents:
     format: str
     description: str
     started: datetime | None
-    timed: bool
     totals: Totals
     calibration: Calibration | None
     background: Totals | None

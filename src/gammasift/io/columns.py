@@ -15,7 +15,9 @@ from gammasift.io.source import BLOCK_BYTES, Source, as_text
 
 _LEAST_ARROW_BYTES = 1 << 19  # below this, loading PyArrow takes longer than it saves
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})++")
-_MISSING = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL")
+_GROUPED_FOR_SURE = re.compile(r"\d{1,3}(?:[.,]\d{3}[.,]|[\s']\d{3})")
+_FIRST_LINE = re.compile(rb"[^\r\n]++")
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 
 
 def read_columns(
@@ -24,8 +26,27 @@ def read_columns(
     """Whole numbers come as int64, others and empty cells as float64, and `texts` as strings."""
     kinds = ["O" if column in texts else sample_of(layout, column).dtype.kind for column in columns]
     places = [layout.columns[column] for column in columns]
+    floats = (column for column, kind in zip(columns, kinds, strict=True) if kind == "f")
+    doubtful = any(_grouped(layout.sampled(column), "f") for column in floats)
+    pieces = _pieces(source, layout, places, kinds, doubtful)
+    if source.fits_in_head:
+        yield from pieces
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    # The next block is parsed while the caller works on this one.
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(next, pieces, None)
+        while piece := coming.result():
+            coming = worker.submit(next, pieces, None)
+            yield piece
+
+
+def _pieces(
+    source: Source, layout: Layout, places: Sequence[int], kinds: Sequence[str], doubtful: bool
+) -> Iterator[list[Numbers]]:
     for offset_bytes, block in _whole_lines(source, layout.skip_bytes):
-        large = len(block) >= _LEAST_ARROW_BYTES
+        large = len(block) >= _LEAST_ARROW_BYTES and not doubtful
         arrays = _by_arrow(block, layout, places, kinds) if large else None
         try:
             yield arrays or _by_line(bytes(block), layout, places, kinds)
@@ -101,61 +122,65 @@ def _by_arrow(
         )
     except pa.ArrowException:
         return None
-    if layout.names and not _fits(layout, split_line(_first_line(block), layout.separator)):
+    # PyArrow has checked that all rows are as long as the first.
+    first_line = _FIRST_LINE.search(block)
+    if not first_line or not _fits(layout, split_line(as_text(first_line[0]), layout.separator)):
         return None
     return [column.to_numpy() for column in table.columns]
 
 
-def _first_line(block: memoryview) -> str:
-    return as_text(re.match(rb"[^\r\n]*+", block)[0])  # type: ignore[index]
-
-
 def _fits(layout: Layout, cells: Sequence[str]) -> bool:
     """More cells than names is how unquoted decimal commas show, unless they are a waveform."""
-    return not any(cells[len(layout.names) :]) or layout.names[-1].upper() == "SAMPLES"
+    return "SAMPLES" in layout.names[-1:] or not "".join(cells[layout.width :]).strip(",;|\t ")
 
 
 def _by_line(
     block: bytes, layout: Layout, places: Sequence[int], kinds: Sequence[str]
 ) -> list[Numbers]:
     needed = max(places) + 1
-    most = len(layout.names) or layout.columns[-1] + 1
     header = list(layout.names[:2]) if layout.names[1:] else None
     lines, rows = [], []
     for index, line in enumerate(map(as_text, block.splitlines())):
         if is_blank(line):
             continue
-        cells = split_line(line, layout.separator, most)
+        cells = split_line(line, layout.separator, layout.width)
         if cells[:2] == header:  # files that were joined
             continue
         if len(cells) < needed:
             raise _LineError(index, f"it has {len(cells)} cell(s), and {needed} are needed")
-        if "".join(cells[most:]).strip(layout.separator) and not _fits(layout, cells):
+        if len(cells) > layout.width and not _fits(layout, cells):
             raise _LineError(index, "it has more cells than the table has columns")
         lines.append(index)
         rows.append(cells)
     return [
         np.array([row[place] for row in rows], object)
         if kind == "O"
-        else _numbers([row[place] for row in rows], lines)
+        else _numbers([row[place] for row in rows], lines, kind)
         for place, kind in zip(places, kinds, strict=True)
     ]
 
 
-def _numbers(cells: list[str], lines: Sequence[int]) -> Numbers:
+def _numbers(cells: list[str], lines: Sequence[int], kind: str) -> Numbers:
     try:
         return np.array(cells, np.int64)
     except (ValueError, OverflowError):
         values = list(map(_value, cells))
-    marked = [at for at, cell in enumerate(cells) if "," in cell or "." in cell]
-    # Among whole numbers below 1000, 1.234 and 1,234 are as likely to be thousands.
-    if 2 < len(marked) < len(cells) and all(_GROUPED.fullmatch(cells[at]) for at in marked):
+    if marked := _grouped(cells, kind):
         cause = f"{cells[marked[0]]!r} is ambiguous; save the file without thousands separators"
         raise _LineError(lines[marked[0]], cause)
     if None in values:
         at = values.index(None)
-        raise _LineError(lines[at], f"{cells[at][:40]!r} is not a number")
+        grouped = _GROUPED_FOR_SURE.match(cells[at])
+        cause = "has thousands separators; save it without" if grouped else "is not a number"
+        raise _LineError(lines[at], f"{cells[at][:40]!r} {cause}")
     return np.array(values, np.float64)
+
+
+def _grouped(cells: Sequence[str], kind: str) -> list[int]:
+    """Cells such as 1.234 or 1,234, if the others are whole: they may well be thousands."""
+    marked = [at for at, cell in enumerate(cells) if "," in cell or "." in cell]
+    among_whole = kind == "i" or 2 < len(marked) < len(cells)
+    return marked if among_whole and all(_GROUPED.fullmatch(cells[at]) for at in marked) else []
 
 
 def _value(cell: str) -> Any:

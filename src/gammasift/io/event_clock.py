@@ -48,7 +48,7 @@ class CounterClock:
 
     def __init__(self, tick_s: float) -> None:
         # A counter's ticks may have been converted to another unit before they were saved.
-        self._units_ns = (tick_s * 1e9, 1.0, 1e3, 1e6)
+        self._units_ns = (tick_s * 1e9, 1e6, 1e3, 1.0)
         self._last_ns: int | None = None
         self._wraps = 0
         self.period_ns = 0.0

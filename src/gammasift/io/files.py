@@ -65,5 +65,5 @@ def _unsigned(source: Source, options: ReadOptions) -> list[Recording]:
     if recordings:
         return recordings
     if layout is None:
-        raise InputError("not a format that gammasift reads")
+        raise InputError("not a format that gammasift reads, nor a table with rows of numbers")
     return read_as_events(source, layout, options)

@@ -12,12 +12,13 @@ _SPELLINGS = {
     **dict.fromkeys(("usec", "microsecond", "microseconds"), "us"),
     **dict.fromkeys(("nsec", "nanosecond", "nanoseconds"), "ns"),
     **dict.fromkeys(("psec", "picosecond", "picoseconds"), "ps"),
-    **dict.fromkeys(("ch", "chn", "chan", "channels", "adc"), CHANNEL),
+    **dict.fromkeys(("ch", "chn", "chan", "channels", "kanal", "canal", "adc"), CHANNEL),
 }
 # Both micro signs, and what is left of one that was saved in another encoding.
 _MICRO = re.compile("[\u00b5\u03bc\ufffd](?=s)")
-_WORD = re.compile(r"[km]?ev(?![a-z])|[a-z]+|\d+")
-_HUMP = re.compile(r"(?<=[a-z])(?<![kKM]e)(?<!\be)(?<!_e)(?=[A-Z])")
+_WORD = re.compile(r"[a-z]+|\d+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_SPLIT_VOLT = re.compile(r"(?<![a-z])([km]?e)[ _]v$")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def unit_named(text: str) -> str | None:
 
 
 def heading(name: str) -> Heading:
-    words = _WORD.findall(_HUMP.sub(" ", _MICRO.sub("u", name)).lower())
+    spaced = _HUMP.sub(" ", _MICRO.sub("u", name)).lower().rstrip(")] ")
+    words = _WORD.findall(_SPLIT_VOLT.sub(r"\1v", spaced))
     unit = unit_named(words[-1]) if words else None
     if unit:
         words = words[:-2] if words[-2:-1] == ["in"] else words[:-1]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gammasift.io.headings import Heading, heading, unit_named
+from gammasift.io.headings import CHANNEL, Heading, heading, unit_named
 from gammasift.io.source import Source, as_text
 
 SPACES = " "
@@ -15,6 +15,12 @@ _SEPARATORS = (";", "\t", "|", ",", SPACES)
 _MOST_LINES, _MOST_CELLS = 2000, 50_000
 _BODY_LINES = 21
 _NUMBER = re.compile(r"[-+]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+]?\d++)?|0[xX][\da-fA-F]++")
+_LABEL = re.compile(r"(?!(?:nan?|n/a|inf|null)$)[^\W\d](?!\w*+ \d)", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"-|[(\[].*[)\]]|counts?|cps|deg|m")
+_STRUCTURED = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:<[?!\w]|\[\s*+[{\[]|\{)")  # XML or JSON
+_FILLER = ' \t,;|"#'
+_TELLING = re.compile(r"time|energ|count|chan|[km]ev", re.IGNORECASE)
+_BLANK = re.compile(r'[ \t,;|"\x1a]*+(?:$|#(?!N/A|[A-Z/0]++[!?]))')
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*+,\d++(?:[eE][-+]?\d++)?")
 
 
@@ -35,6 +41,10 @@ class Layout:
         if self.names:
             return [index for index, name in enumerate(self.names) if name]
         return sorted({index for row in self.sample for index, cell in enumerate(row) if cell})
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.names) or self.columns[-1] + 1
 
     @cached_property
     def headings(self) -> list[Heading]:
@@ -66,13 +76,13 @@ def split_line(line: str, separator: str, most: int = -1) -> list[str]:
 
 
 def is_blank(line: str) -> bool:
-    """An empty row, as spreadsheets save one, or a comment."""
-    return line.lstrip(' \t,;|"\x1a')[:1] in ("", "#")
+    """An empty row, as spreadsheets save one, or a comment, which #DIV/0! is not."""
+    return _BLANK.match(line) is not None
 
 
 def find_layout(source: Source) -> Layout | None:
     """None if the file holds no table of numbers."""
-    if b"\0" in source.head[:4096]:
+    if b"\0" in source.head[:4096] or _STRUCTURED.match(source.head):
         return None
     raw_lines = source.head.splitlines(keepends=True)[: None if source.fits_in_head else -1]
     lines = [as_text(line).rstrip("\r\n") for line in raw_lines[:_MOST_LINES]]
@@ -89,8 +99,9 @@ def find_layout(source: Source) -> Layout | None:
     if first is None:
         return None
     rows = [at for at in filled if at >= first][: max(8, _MOST_CELLS // max(map(len, body)))]
-    titles = [line for line in lines[:first] if line.strip(' \t,;|"#')]
-    names = _take_header(titles, separator, len(numeric))
+    titles = [line for line in lines[:first] if line.strip(_FILLER)]
+    set_off = first > 0 and not lines[first - 1].strip(_FILLER)
+    names = _take_header(titles, separator, len(numeric), set_off)
     sample = [split_line(lines[at], separator) for at in rows]
     return Layout(separator, titles, names, sample, first + 1, sum(map(len, raw_lines[:first])))
 
@@ -110,36 +121,52 @@ def _splits(lines: Sequence[str], separator: str) -> bool:
 
 
 def _is_data(cells: Sequence[str], numeric: Sequence[int]) -> bool:
+    """A row with a faulty cell is data too, so that its fault is reported and not skipped."""
+    if not numeric or len(cells) <= numeric[len(numeric) // 2]:
+        return False
     given = [cells[index] for index in numeric if index < len(cells) and cells[index]]
-    if len(given) > 64 and all(map(str.isdecimal, given[-64:])):
-        # Channel numbers may be the names of a survey table's columns.
-        first = int(given[-64][:9])
-        if given[-64:] == [str(number) for number in range(first, first + 64)]:
-            return False
-    numbers = sum(is_number(cell) or cell.lower() in ("nan", "na") for cell in given)
-    return numbers > len(numeric) / 2 and numbers >= len(given) * 0.9
+    # Channel numbers may be the names of a survey table's columns.
+    last = [int(cell) for cell in given[-64:] if cell.isdecimal() and len(cell) < 9]
+    if len(last) == 64 and last == list(range(last[0], last[0] + 64)):
+        return False
+    others = [cell for cell in given if not is_number(cell)]
+    return 2 * (len(given) - len(others)) >= len(numeric) and not any(map(_LABEL.match, others))
 
 
-def _take_header(titles: list[str], separator: str, numeric_columns: int) -> list[str]:
-    """The last title line is the header if it has a name for each column."""
+def _take_header(
+    titles: list[str], separator: str, numeric_columns: int, set_off: bool
+) -> list[str]:
+    """The last title line is the header if it has a name for each column.
+
+    One that is `set_off` by an empty row must also sound like a header.
+    """
 
     def names_in(line: str) -> list[str]:
         line = line.lstrip("# ")
         glued = re.sub(r"(?<=\S) (?=[(\[])", "", line) if separator == SPACES else line
         return split_line(glued, separator)
 
-    if not titles:
+    names = names_in(titles[-1]) if titles else []
+    above = names_in(titles[-2]) if titles[1:] else []
+    units = [name for name in names if name]
+    if units and len(above) == len(names) and all(above[1:]) and all(map(_is_unit, units)):
+        del titles[-2:]
+        pairs = zip(above, names, strict=True)
+        return [
+            name if heading(name).unit else f"{name} {unit_named(unit) or ''}".strip()
+            for name, unit in pairs
+        ]
+    named = sum(bool(name) and (len(names) > 64 or not is_number(name)) for name in names)
+    # CoMPASS has one name for all the samples of a waveform, and a row index may have none.
+    complete = named and named >= min(numeric_columns, 5) - (names[0] == "")
+    telling = sum(bool(_TELLING.search(name)) for name in names)
+    if separator == SPACES and named != numeric_columns and numeric_columns < 3:
         return []
-    names = names_in(titles[-1])
-    named = [name for name in names if name]
-    # CoMPASS has one name for all the samples of a waveform.
-    if len(named) < min(numeric_columns, 5) - (names[:1] == [""]) or not named:
-        return []
-    if separator == SPACES and len(named) != numeric_columns and numeric_columns < 3:
+    if telling < 2 and not (complete and (telling or not set_off or named > 4)):
         return []
     titles.pop()
-    above = names_in(titles[-1]) if titles else []
-    if len(above) == len(names) and all(above) and all(map(unit_named, named)):
-        titles.pop()
-        return [f"{name} {unit}".strip() for name, unit in zip(above, names, strict=True)]
     return names
+
+
+def _is_unit(cell: str) -> bool:
+    return unit_named(cell) not in (None, CHANNEL) or _OTHER_UNIT.fullmatch(cell) is not None

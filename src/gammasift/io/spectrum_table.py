@@ -11,6 +11,7 @@ from gammasift.core.channels import Calibration
 from gammasift.core.checks import MAX_CHANNELS, ascending, require
 from gammasift.core.data import Recording
 from gammasift.io.columns import read_columns, sample_of
+from gammasift.io.event_table import time_columns
 from gammasift.io.headings import CHANNEL, KEV, Heading
 from gammasift.io.layout import Layout
 from gammasift.io.limits import check_cells
@@ -32,7 +33,7 @@ _TITLE_TIME = r"\b{}[ _]?time\s*+(?:[(\[]s\w*+[)\]])?[\s:=,;\"]*+(\d++(?:[.,]\d+
 def holds_spectrum(layout: Layout) -> bool:
     """By its names if it has any. Otherwise a lone column, or one that rises in even steps."""
     if len(layout.columns) == 1:
-        return not layout.names or not _is_energy(layout.headings[0])
+        return not (_is_energy(layout.headings[0]) or time_columns(layout.headings))
     if layout.names and _count_columns(layout.headings, _COUNTS):
         return any(_is_energy(one) or _is_channel(one) for one in layout.headings)
     first = layout.headings[0]
@@ -58,15 +59,16 @@ def read_spectrum_table(source: Source, layout: Layout, options: ReadOptions) ->
     restarts = np.flatnonzero(np.diff(table[0]) < 0) + 1 if roles[:2] != (None, None) else []
     starts = [at for at in restarts if table[0, at] < table[0, at - 1] / 10]
     require(len(starts) * LEAST_CHANNELS <= table.shape[1], "the channels or energies don't rise")
+    is_tka = ".tka" in source.path.name.lower()
     return numbered(
         recording
         for part in np.split(table, starts, axis=1)
-        for recording in _runs(dict(zip(wanted, part, strict=True)), roles, layout, options)
+        for recording in _runs(dict(zip(wanted, part, strict=True)), roles, layout, options, is_tka)
     )
 
 
 def _runs(
-    table: Mapping[int, Floats], roles: _Roles, layout: Layout, options: ReadOptions
+    table: Mapping[int, Floats], roles: _Roles, layout: Layout, options: ReadOptions, is_tka: bool
 ) -> list[Recording]:
     channel, energy, counts, background = roles
     notes: list[str] = []
@@ -74,19 +76,20 @@ def _runs(
     scale = None
     if energy is not None:
         named = layout.headings[energy]
+        require(not np.isnan(table[energy]).any(), "a row of the spectrum has no energy")
         kev = table[energy] * _kev_per_unit(named, table[energy], options, notes)
         # SpecUtils and InterSpec, which name the counts Data, list where each channel starts.
         at_edges = bool(_LOWER_EDGE & set(named.words)) or layout.headings[counts[0]].stem == "data"
         index, scale = from_column(kev, index, at_edges or kev[0] == 0)
     samples = [
-        _sample(table[column], index, scale, layout, number, column in background, notes)
+        _sample(table[column], index, scale, layout, number, column in background, is_tka, notes)
         for number, column in enumerate([*counts, *background])
     ]
     return runs_of(samples, "spectrum table", notes=notes)
 
 
 def _is_energy(one: Heading) -> bool:
-    return one.unit != CHANNEL and (one.unit in KEV or "energy" in one.stem or one.stem == "e")
+    return one.unit != CHANNEL and (one.unit in KEV or "energ" in one.stem or one.stem == "e")
 
 
 def _is_channel(one: Heading) -> bool:
@@ -173,6 +176,7 @@ def _sample(
     layout: Layout,
     number: int,
     is_background: bool,
+    is_tka: bool,
     notes: list[str],
 ) -> Sample:
     if np.isnan(values).any():
@@ -181,7 +185,7 @@ def _sample(
     counts[index] = np.nan_to_num(values)
     live_s, real_s = (0.0 if is_background else _title_time_s(layout, x) for x in ("live", "real"))
     extra_lines = len(layout.columns) == 1 and (len(counts) - 2).bit_count() == 1
-    if not live_s and not real_s and _starts_with_times(counts, extra_lines):
+    if not live_s and not real_s and _starts_with_times(counts, extra_lines or is_tka):
         live_s, real_s = counts[:2]
         counts[:2] = 0
         counts = counts[2:] if extra_lines else counts
@@ -195,9 +199,9 @@ def _title_time_s(layout: Layout, word: str) -> float:
     return float(found[1].replace(",", ".")) if found else 0.0
 
 
-def _starts_with_times(counts: Floats, extra_lines: bool) -> bool:
+def _starts_with_times(counts: Floats, expected: bool) -> bool:
     """Canberra's analysers, and so TKA files, keep the times in the first two channels."""
     if len(counts) < 4 or not 0 < counts[0] <= counts[1] <= 10 * counts[0]:
         return False
     only_fractions = (counts[:2] % 1).any() and not (counts[2:] % 1).any()
-    return bool(extra_lines or only_fractions or 10 * (counts[2] + 1) < counts[0])
+    return bool(expected or only_fractions or 10 * (counts[2] + 1) < counts[0])

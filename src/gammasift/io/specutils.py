@@ -1,43 +1,35 @@
 """The one place that calls SpecUtils, and the guards against its misreadings."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from gammasift.core.channels import Calibration
+from gammasift.core.checks import require
 from gammasift.core.data import Recording
 from gammasift.core.errors import InputError
-from gammasift.io.dates import plausible
-from gammasift.io.limits import MAX_SERIES_BYTES, MAX_SPECTRA_BYTES
+from gammasift.io.limits import MAX_SERIES_BYTES, MAX_SPECTRA_BYTES, check_cells
 from gammasift.io.markup import check_markup
-from gammasift.io.runs import runs_of
-from gammasift.io.samples import FOREGROUND, Sample
-from gammasift.io.scales import from_edges, from_polynomial
 from gammasift.io.source import Source
+from gammasift.io.specutils_records import recordings_of
 
 # Each parser is asked for by name. Left to choose, SpecUtils reads any table as a spectrum.
-_SIGNED = {
+_SIGNED_ONLY = {
     "N42": "N42_2012",  # reads the 2006 form too
-    "IAEA SPE": "SpeIaea",
-    "ORTEC CHN": "Chn",
-    "Canberra CNF": "Cnf",
     "Amptek MCA": "AmptekMca",
+    "IMS PHD": "Phd",
     "ARAM": "Aram",
     "spectrum text": "TxtOrCsv",
 }
-_UNSIGNED = {
+_SELF_CHECKING = {
     "ORTEC SPC": "Spc",
     "GADRAS PCF": "Pcf",
     "Canberra CNF": "Cnf",
     "ORTEC CHN": "Chn",
     "IAEA SPE": "SpeIaea",
     "Exploranium": "Exploranium",
-    "IMS PHD": "Phd",
     "LabZY LZS": "Lzs",
     "spectroscopic portal daily file": "SPMDailyFile",
     "MicroRaider XML": "MicroRaider",
@@ -48,22 +40,20 @@ _UNSIGNED = {
     "TRACS MPS": "TracsMps",
     "MultiAct": "MultiAct",
 }
-_AT_CENTRES = ("IAEA SPE", "ORTEC CHN", "ORTEC SPC", "Amptek MCA")
-_VARIANT = "_intercal_"  # SpecUtils's mark on one spectrum that is stored on several scales
-_INSTRUMENT_REMARKS = ("Detector Type:", "Detector Description:", "DETDESC#")
+_SPE_RANGE = re.compile(rb"\$DATA:\s++(\d{1,9})[ ,\t]++(\d{1,9})([^$]*+)")
 
 
 def read_signed(source: Source, file_format: str) -> list[Recording]:
     """A format that its first bytes have shown."""
-    recordings = _read(source, {file_format: _SIGNED[file_format]})
+    recordings = _read(source, {file_format: (_SIGNED_ONLY | _SELF_CHECKING)[file_format]})
     if not recordings:
-        raise InputError(f"the {file_format} file is damaged, or holds no spectra")
+        raise InputError(f"the {file_format} file is damaged or truncated, or holds no spectra")
     return recordings
 
 
 def read_unsigned(source: Source) -> list[Recording]:
     """Formats that only their parsers can tell. Empty if the file is none of them."""
-    return _read(source, _UNSIGNED) if source.stored_bytes <= MAX_SPECTRA_BYTES else []
+    return _read(source, _SELF_CHECKING) if source.stored_bytes <= MAX_SPECTRA_BYTES else []
 
 
 def read_free_text(source: Source) -> list[Recording]:
@@ -90,8 +80,22 @@ def _read(source: Source, parsers: Mapping[str, str]) -> list[Recording]:
                     file.loadFile(os.fspath(path), getattr(SpecUtils.ParserType, parser))
             except RuntimeError:
                 continue
-            return _recordings(file, file_format)
+            skipped = _skipped_channels(source) if file_format == "IAEA SPE" else 0
+            return recordings_of(file, file_format, skipped)
     return []
+
+
+def _skipped_channels(source: Source) -> int:
+    """SpecUtils ignores the range that an SPE file states: where it starts, and where it ends."""
+    found = _SPE_RANGE.search(source.whole(MAX_SPECTRA_BYTES))
+    if not found:
+        return 0
+    first, last = int(found[1]), int(found[2])
+    check_cells(1, first)
+    require(
+        len(found[3].replace(b",", b" ").split()) >= last - first, "the IAEA SPE file is truncated"
+    )
+    return first
 
 
 @contextmanager
@@ -109,94 +113,3 @@ def _silenced() -> Iterator[None]:
         for descriptor, copy in saved.items():
             os.dup2(copy, descriptor)
             os.close(copy)
-
-
-def _recordings(file: Any, file_format: str) -> list[Recording]:
-    measurements = file.measurements()
-    scales: dict[tuple[Any, ...], Calibration | None] = {}
-    samples = [_sample(one, scales, file_format) for one in measurements]
-    notes: list[str] = []
-    samples = _one_variant(samples, notes)
-    description = _description(file, measurements)
-    return runs_of(samples, file_format, description, notes, often_series=file_format == "N42")
-
-
-def _text(getter: Any) -> str:
-    try:
-        value = getter()
-    except UnicodeDecodeError as error:
-        return error.object.decode(errors="replace")
-    except (TypeError, RuntimeError):  # how a list fails when it holds text that isn't UTF-8
-        return ""
-    return "\n".join(value) if isinstance(value, list) else str(value)
-
-
-def _description(file: Any, measurements: Sequence[Any]) -> str:
-    words = [_text(file.manufacturer), _text(file.instrumentModel), _text(file.instrumentId)]
-    words += sorted({_text(one.detectorType) for one in measurements})
-    for owner in (file, *measurements[:1]):
-        for remark in _text(owner.remarks).splitlines():
-            words += [remark[len(key) :] for key in _INSTRUMENT_REMARKS if remark.startswith(key)]
-    return " ".join(" ".join(dict.fromkeys(words)).replace("\0", " ").split())
-
-
-def _sample(
-    measurement: Any, scales: dict[tuple[Any, ...], Calibration | None], file_format: str
-) -> Sample:
-    counts = np.array(measurement.gammaCounts() if measurement.numGammaChannels() else [], "f4")
-    detector = _text(measurement.detectorName).strip()
-    key = (detector, len(counts), *measurement.calibrationCoeffs())
-    if key not in scales:
-        scales[key] = _scale(measurement, len(counts), file_format)
-    kind = measurement.sourceType().name.replace("UnknownSourceType", FOREGROUND)
-    has_fix = measurement.hasGpsInfo()
-    try:
-        start = plausible(measurement.startTime())
-    except (ValueError, OverflowError, TypeError):
-        start = None
-    return Sample(
-        counts=counts,
-        calibration=scales[key],
-        real_s=measurement.realTime(),
-        live_s=measurement.liveTime(),
-        start=start,
-        kind="Derived" if measurement.derivedDataProperties() else kind,
-        number=measurement.sampleNumber(),
-        detector=detector,
-        neutrons=measurement.neutronCountsSum() if measurement.containedNeutron() else None,
-        position_deg=(measurement.latitude(), measurement.longitude()) if has_fix else None,
-    )
-
-
-def _scale(measurement: Any, channels: int, file_format: str) -> Calibration | None:
-    # SpecUtils invents a 0 to 3 MeV scale for a file without one; only the model tells.
-    model = measurement.energyCalibrationModel().name
-    if not channels or model not in ("Polynomial", "FullRangeFraction", "LowerChannelEdge"):
-        return None
-    edges_kev = np.array(measurement.channelEnergies()[: channels + 1])
-    if model == "Polynomial":
-        coefficients = measurement.calibrationCoeffs()
-        plain_kev = np.polyval(coefficients[::-1], np.arange(len(edges_kev)))
-        # Deviation pairs can't be fetched, but they show in the edges.
-        if np.allclose(plain_kev, edges_kev, rtol=1e-5, atol=1e-3):
-            at_centres, rebinned = file_format in _AT_CENTRES, file_format == "N42"
-            return from_polynomial(coefficients, channels, at_centres=at_centres, rebinned=rebinned)
-    return from_edges(edges_kev)
-
-
-def _one_variant(samples: Sequence[Sample], notes: list[str]) -> list[Sample]:
-    """Summing the same pulses on two scales would count them twice. The widest is kept."""
-
-    def reach(one: Sample) -> tuple[float, int]:
-        top = np.array([len(one.counts)], float)
-        return (min(one.calibration.kev(top)[0], 2800) if one.calibration else 0, len(one.counts))
-
-    kept: dict[str, Sample] = {}
-    variants = [one for one in samples if _VARIANT in one.detector]
-    for one in variants:
-        name = one.detector.partition(_VARIANT)[0]
-        kept[name] = max(kept.get(name, one), one, key=reach)
-    dropped = {one.detector for one in variants} - {one.detector for one in kept.values()}
-    if dropped:
-        notes.append("some spectra are stored on several energy scales; one of each is used")
-    return [one for one in samples if one.detector not in dropped]

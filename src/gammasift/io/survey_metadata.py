@@ -59,7 +59,7 @@ def read_metadata(
 
     clock_s, started = _clock(layout, texts, rows, options, notes)
     step_s = _usual_step(clock_s)
-    real_s, live_s = (_seconds(numbers(role), step_s, rows) for role in ("real", "live"))
+    real_s, live_s = (_seconds(numbers(role), step_s, rows, notes) for role in ("real", "live"))
     lengths_s = np.concatenate([real_s[real_s > 0], live_s[live_s > 0]])
     if not step_s:
         step_s = float(np.median(lengths_s)) if len(lengths_s) else 1.0
@@ -113,7 +113,7 @@ def _clock(
         values = _finite(cells)
         if step := _usual_step(values):
             clock_s = values * _tick_s(named, values, step, options)
-            since_1970 = np.nanmedian(clock_s) > 3e8
+            since_1970 = 3e8 < np.nanmedian(clock_s) < 2.5e9
             return clock_s, from_seconds(clock_s[0]) if since_1970 else None
         if len(cells) and _usual_step(clock_s := clock_seconds(cells)):
             return clock_s, from_iso(cells[0])
@@ -130,6 +130,8 @@ def _tick_s(named: Heading, values: Floats, step: float, options: ReadOptions) -
     for tick_s in SECONDS.values():
         if 6e8 < np.nanmedian(values) * tick_s < 4e9 and 0.01 <= step * tick_s <= 3600:
             return tick_s
+    if 3e4 < np.nanmedian(values) < 7e4 and step < 0.01:  # a spreadsheet's days since 1900
+        return 86_400.0
     require(
         0.05 <= step <= 10,
         f"the time column {named.name} has no unit, and moves by {step:g} a row; give --time-unit",
@@ -137,7 +139,9 @@ def _tick_s(named: Heading, values: Floats, step: float, options: ReadOptions) -
     return 1.0
 
 
-def _seconds(columns: list[tuple[Heading, Floats]], step_s: float, rows: int) -> Floats:
+def _seconds(
+    columns: list[tuple[Heading, Floats]], step_s: float, rows: int, notes: list[str]
+) -> Floats:
     """The mean over the crystals, or zeros. Without a unit, the one that fits a row is taken."""
     usable = []
     for named, values in columns:
@@ -145,6 +149,9 @@ def _seconds(columns: list[tuple[Heading, Floats]], step_s: float, rows: int) ->
         typical = float(np.median(values[values > 0])) if values.any() else np.nan
         low_s, high_s = (step_s / 5, step_s * 1.5) if step_s else (0.3, _LONGEST_ROW_S)
         fitting = [one for one in SECONDS.values() if low_s <= typical * one <= high_s]
-        if tick_s := SECONDS.get(named.unit or "") or next(iter(fitting), None):
+        tick_s = SECONDS.get(named.unit or "") or next(iter(fitting), None)
+        if tick_s and values.any():
             usable.append(values * tick_s)
+        else:
+            notes.append(f"the column {named.name} holds no usable times")
     return np.mean(usable, axis=0) if usable else np.zeros(rows)

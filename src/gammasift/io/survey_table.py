@@ -1,8 +1,8 @@
 """Survey tables: a row for each interval, and a numbered column for each channel."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 
 import numpy as np
 
@@ -22,24 +22,30 @@ from gammasift.io.survey_metadata import Metadata, metadata_columns, read_metada
 _NUMBERED = re.compile(r"(.*?)(?<!\d)(\d{1,7})[\])]?")
 
 
-def channel_groups(layout: Layout) -> list[range]:
-    """Each stretch of columns whose names count up, such as ch001, ch002 and so on."""
-
-    def series(column: int) -> tuple[str, int] | None:
-        found = _NUMBERED.fullmatch(layout.headings[column].name[-60:])
-        return (found[1], int(found[2]) - column) if found else None
-
-    stretches = [list(own) for key, own in groupby(range(len(layout.columns)), series) if key]
-    return [range(one[0], one[-1] + 1) for one in stretches if len(one) >= LEAST_CHANNELS]
+def channel_groups(layout: Layout) -> list[list[int]]:
+    """Each set of columns whose names count up, such as ch001, ch002 and so on, in that order."""
+    by_prefix: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
+    repeats: Counter[str] = Counter()
+    for column, one in enumerate(layout.headings):
+        if found := _NUMBERED.fullmatch(one.name[-60:]):
+            by_prefix[found[1], repeats[one.name]][int(found[2])] = column
+            repeats[one.name] += 1
+    groups = [own for own in by_prefix.values() if len(own) >= LEAST_CHANNELS]
+    for own in groups:
+        require(max(own) - min(own) < len(own), "the channel columns' numbers have a gap")
+    return [[own[number] for number in sorted(own)] for own in groups]
 
 
 def read_survey_table(source: Source, layout: Layout, options: ReadOptions) -> list[Recording]:
     """Each spectrometer is a run: without their scales they can't be summed."""
     groups = channel_groups(layout)
     channels = [column for group in groups for column in group]
-    others = [column for column in metadata_columns(layout, options) if column not in channels]
+    others = sorted(set(metadata_columns(layout, options)) - set(channels))
     counts, texts = _whole_table(source, layout, channels, others)
     notes: list[str] = []
+    if len(counts) > 2 and counts[-1].any() and np.allclose(counts[:-1].sum(axis=0), counts[-1]):
+        counts, texts = counts[:-1], [cells[:-1] for cells in texts]
+        notes.append("the last row is the total of the others, and is left out")
     metadata = read_metadata(
         layout, dict(zip(others, texts, strict=True)), len(counts), options, notes
     )
@@ -69,7 +75,7 @@ def _whole_table(
 
 
 def _run(
-    layout: Layout, group: range, counts: Floats, metadata: Metadata, notes: list[str]
+    layout: Layout, group: list[int], counts: Floats, metadata: Metadata, notes: list[str]
 ) -> Recording:
     samples = [
         Sample(

@@ -37,7 +37,6 @@ def describe(recording: Recording, file: str = "") -> Contents:
         format=recording.format,
         description=recording.description,
         started=recording.started,
-        timed=recording.timed,
         totals=totals,
         calibration=recording.calibration,
         background=_totals(recording.background) if recording.background else None,
@@ -75,4 +74,5 @@ def _totals(recording: Recording) -> Totals:
         span = recording.calibration.kev(span)
     in_kev = (recording.calibration or not recording.raw) and low <= high
     range_kev = (float(span[0]), float(span[1])) if in_kev else None
-    return Totals(counts, duration_s, live_s, gap_s, rows, channels, range_kev)
+    times_s = (duration_s, live_s) if recording.timed else (None, None)
+    return Totals(counts, *times_s, gap_s, rows, channels, range_kev)

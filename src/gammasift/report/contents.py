@@ -20,7 +20,6 @@ def contents_record(contents: Contents, settings: dict[str, Any]) -> dict[str, A
         "description": contents.description,
         "started": contents.started and contents.started.isoformat(timespec="seconds"),
         **_totals_record(contents.totals),
-        **({} if contents.timed else {"duration_s": None, "live_s": None}),
         "calibration": scale and {"origin": scale.origin, "coefficients": list(scale.coefficients)},
         "background": background and _totals_record(background),
         "neutron_counts": contents.neutron_counts,
@@ -33,8 +32,8 @@ def _totals_record(totals: Totals) -> dict[str, Any]:
     span_kev = totals.energy_range_kev
     return {
         "counts": round(totals.counts),
-        "duration_s": round(totals.duration_s, 6),
-        "live_s": round(totals.live_s, 6),
+        "duration_s": totals.duration_s and round(totals.duration_s, 6),
+        "live_s": totals.live_s and round(totals.live_s, 6),
         "gap_s": round(totals.gap_s, 6),
         "rows": totals.rows,
         "channels": totals.channels,
@@ -49,7 +48,7 @@ def contents_text(contents: Contents) -> str:
         ("Instrument", contents.description),
         ("Started", contents.started and contents.started.isoformat(" ", "seconds")),
         ("Holds", _holdings(totals)),
-        ("Time", _times(totals) if contents.timed else "not given"),
+        ("Time", _times(totals)),
         ("Energy", _energies(contents)),
         ("Background", background and f"{_holdings(background)}; {_times(background)}"),
         ("Neutrons", neutrons is not None and f"{neutrons:,.0f} counts"),
@@ -72,6 +71,8 @@ def _times(totals: Totals) -> str:
     def shown(seconds: float) -> str:
         return f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds:.3g} s"
 
+    if totals.duration_s is None or totals.live_s is None:
+        return "no time given"
     gaps = f", with {shown(totals.gap_s)} of gaps" if totals.gap_s else ""
     return f"{shown(totals.duration_s)} real, {shown(totals.live_s)} live{gaps}"
 
