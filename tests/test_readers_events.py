@@ -39,6 +39,7 @@ IN_KEV = {
     "reversed": table("id,Energy [MeV],Time (µs)", range(len(KEV)), KEV / 1e3, TIME_US),
     "intervals": table("dt_us\tEnergyKeV", STEPS_US, KEV, separator="\t"),
     "spaces": table("t_us   E_keV", TIME_US, KEV, separator="   "),
+    "indented": b" " + table("t_us E_keV", TIME_US, KEV, separator=" ").replace(b"\n", b"\n "),
     "competition": table("", STEPS_US, KEV),
     "gzip": gzip.compress(table("", STEPS_US, KEV)),
     "calibrated CoMPASS": compass_csv(TIME_US, CODE, TURNS, calibrated=KEV),
@@ -67,6 +68,12 @@ def test_every_format_gives_the_same_events(reader, name, large, request):
     recording = reader.run((IN_KEV | IN_CHANNELS)[name])
     assert (recording.raw is None) == (name in IN_KEV)
     assert_events(recording, KEV if name in IN_KEV else CODE)
+
+
+def test_an_event_without_an_energy_still_moves_the_clock(reader):
+    recording = reader.run(table("dt_us,kev", STEPS_US, ["", *KEV[1:]]))
+    assert_events(recording, KEV[1:], TIME_US[1:])
+    assert noted(recording, "left out")
 
 
 def test_times_since_1970_keep_their_nanoseconds(reader):

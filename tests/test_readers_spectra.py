@@ -186,6 +186,13 @@ def test_unrelated_spectra_are_separate_runs(reader):
         ]
 
 
+def test_many_n42_spectra_are_a_series_only_if_they_join(reader):
+    for step_min, runs in ((5, 1), (8, 6)):
+        starts = [f"2024-03-26T12:{step_min * at:02}:00Z" for at in range(6)]
+        content = n42_spectra(*(("Foreground", start, [COUNTS]) for start in starts))
+        assert len(reader.runs(content)) == runs
+
+
 def test_times_kept_in_the_first_two_channels(reader):
     for content in (
         lines(295, 300, *COUNTS[2:]),

@@ -58,7 +58,8 @@ def _histogram(energy_kev: Floats, events_per_row: Ints, edges_kev: Floats) -> F
     """One extra column on each side takes whatever is out of range or not a number."""
     bins, rows = len(edges_kev) - 1, len(events_per_row)
     low, high = float(np.sqrt(edges_kev[0])), float(np.sqrt(edges_kev[-1]))
-    position = np.fmax(energy_kev, 0, dtype=np.float32)
+    with np.errstate(over="ignore"):
+        position = np.fmax(energy_kev, 0, dtype=np.float32)
     np.sqrt(position, out=position)
     position *= bins / (high - low)
     position += 1 - low * bins / (high - low)

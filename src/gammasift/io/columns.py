@@ -14,9 +14,12 @@ from gammasift.io.limits import MAX_LINE_BYTES
 from gammasift.io.source import BLOCK_BYTES, Source, as_text
 
 _LEAST_ARROW_BYTES = 1 << 19  # below this, loading PyArrow takes longer than it saves
+_MANY_COLUMNS = 64
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})++")
 _GROUPED_FOR_SURE = re.compile(r"\d{1,3}(?:[.,]\d{3}[.,]|[\s']\d{3})")
+_PADDING = re.compile(rb" (?<![^ \r\n] ) *+")  # spaces at the start of a line, or after a space
 _FIRST_LINE = re.compile(rb"[^\r\n]++")
+_WHOLE, _FRACTIONAL, _DOUBTFUL, _TEXT = "whole", "fractional", "doubtful", "text"
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
 
 
@@ -24,11 +27,9 @@ def read_columns(
     source: Source, layout: Layout, columns: Sequence[int], texts: Collection[int] = ()
 ) -> Iterator[list[Numbers]]:
     """Whole numbers come as int64, others and empty cells as float64, and `texts` as strings."""
-    kinds = ["O" if column in texts else sample_of(layout, column).dtype.kind for column in columns]
+    kinds = [_TEXT if column in texts else _kind(layout, column) for column in columns]
     places = [layout.columns[column] for column in columns]
-    floats = (column for column, kind in zip(columns, kinds, strict=True) if kind == "f")
-    doubtful = any(_grouped(layout.sampled(column), "f") for column in floats)
-    pieces = _pieces(source, layout, places, kinds, doubtful)
+    pieces = _pieces(source, layout, places, kinds)
     if source.fits_in_head:
         yield from pieces
         return
@@ -43,10 +44,10 @@ def read_columns(
 
 
 def _pieces(
-    source: Source, layout: Layout, places: Sequence[int], kinds: Sequence[str], doubtful: bool
+    source: Source, layout: Layout, places: Sequence[int], kinds: Sequence[str]
 ) -> Iterator[list[Numbers]]:
     for offset_bytes, block in _whole_lines(source, layout.skip_bytes):
-        large = len(block) >= _LEAST_ARROW_BYTES and not doubtful
+        large = len(block) >= _LEAST_ARROW_BYTES and _DOUBTFUL not in kinds
         arrays = _by_arrow(block, layout, places, kinds) if large else None
         try:
             yield arrays or _by_line(bytes(block), layout, places, kinds)
@@ -105,13 +106,15 @@ def _by_arrow(
     from pyarrow import csv
 
     names = [f"f{place}" for place in places]
-    types = {"i": pa.int64(), "f": pa.float64(), "O": pa.string()}
-    if layout.separator == SPACES and b"  " in (spaced := bytes(block)):
-        block = memoryview(re.sub(rb"(?m)^ ++| ++(?= |\r?$)|(?<= ) ++", b"", spaced))
+    types = {_WHOLE: pa.int64(), _FRACTIONAL: pa.float64(), _TEXT: pa.string()}
+    if layout.separator == SPACES:
+        block = memoryview(_PADDING.sub(b"", block))
+    # Each share of the block costs PyArrow memory for every column.
+    share_bytes = 1 << 20 if len(places) < _MANY_COLUMNS else len(block) + 1
     try:
         table = csv.read_csv(
             pa.BufferReader(pa.py_buffer(block)),
-            csv.ReadOptions(autogenerate_column_names=True),
+            csv.ReadOptions(autogenerate_column_names=True, block_size=share_bytes),
             csv.ParseOptions(delimiter=layout.separator),
             csv.ConvertOptions(
                 include_columns=names,
@@ -140,8 +143,8 @@ def _by_line(
     needed = max(places) + 1
     header = list(layout.names[:2]) if layout.names[1:] else None
     lines, rows = [], []
-    for index, line in enumerate(map(as_text, block.splitlines())):
-        if is_blank(line):
+    for index, raw_line in enumerate(block.splitlines()):
+        if not raw_line or is_blank(line := as_text(raw_line)):
             continue
         cells = split_line(line, layout.separator, layout.width)
         if cells[:2] == header:  # files that were joined
@@ -154,7 +157,7 @@ def _by_line(
         rows.append(cells)
     return [
         np.array([row[place] for row in rows], object)
-        if kind == "O"
+        if kind == _TEXT
         else _numbers([row[place] for row in rows], lines, kind)
         for place, kind in zip(places, kinds, strict=True)
     ]
@@ -165,7 +168,7 @@ def _numbers(cells: list[str], lines: Sequence[int], kind: str) -> Numbers:
         return np.array(cells, np.int64)
     except (ValueError, OverflowError):
         values = list(map(_value, cells))
-    if marked := _grouped(cells, kind):
+    if kind != _FRACTIONAL and (marked := _grouped(cells)):
         cause = f"{cells[marked[0]]!r} is ambiguous; save the file without thousands separators"
         raise _LineError(lines[marked[0]], cause)
     if None in values:
@@ -176,11 +179,19 @@ def _numbers(cells: list[str], lines: Sequence[int], kind: str) -> Numbers:
     return np.array(values, np.float64)
 
 
-def _grouped(cells: Sequence[str], kind: str) -> list[int]:
-    """Cells such as 1.234 or 1,234, if the others are whole: they may well be thousands."""
+def _kind(layout: Layout, column: int) -> str:
+    """Among whole numbers, 1.234 and 1,234 may well be thousands."""
+    if sample_of(layout, column).dtype.kind == "i":
+        return _WHOLE
+    cells = layout.sampled(column)
+    doubtful = len(_grouped(cells)) > 2 and any(map(str.isdecimal, cells))
+    return _DOUBTFUL if doubtful else _FRACTIONAL
+
+
+def _grouped(cells: Sequence[str]) -> list[int]:
+    """The cells with a point or a comma, if each could be a thousands separator."""
     marked = [at for at, cell in enumerate(cells) if "," in cell or "." in cell]
-    among_whole = kind == "i" or 2 < len(marked) < len(cells)
-    return marked if among_whole and all(_GROUPED.fullmatch(cells[at]) for at in marked) else []
+    return marked if all(_GROUPED.fullmatch(cells[at]) for at in marked) else []
 
 
 def _value(cell: str) -> Any:

@@ -12,7 +12,8 @@ from gammasift.core.arrays import Numbers
 from gammasift.core.checks import require
 from gammasift.core.data import Recording
 from gammasift.io.columns import read_columns, sample_of
-from gammasift.io.event_runs import PulseList, Pulses, event_runs, input_numbers
+from gammasift.io.event_inputs import Pulses, input_numbers
+from gammasift.io.event_runs import PulseList, event_runs
 from gammasift.io.headings import CHANNEL, KEV, SECONDS, heading
 from gammasift.io.layout import Layout, find_layout
 from gammasift.io.options import ReadOptions, column_given

@@ -30,14 +30,17 @@ def nanoseconds(ticks: Numbers, tick_s: float) -> Ints:
 class IntervalClock:
     """Adds up the times since the previous event."""
 
-    def __init__(self) -> None:
+    def __init__(self, tick_s: float) -> None:
+        self._tick_s = tick_s
         self._now_ns = 0
 
-    def times_ns(self, steps_ns: Ints) -> Ints:
-        require(steps_ns.min() >= 0, "a time since the previous event is negative")
-        total_ns = self._now_ns + steps_ns.sum(dtype=np.float64)
-        require(total_ns <= MAX_DURATION_S * 1e9, "the time steps add up to over 30 days")
-        time_ns = np.cumsum(steps_ns)
+    def times_ns(self, steps: Numbers) -> Ints:
+        steps = np.where(np.isnan(steps), 0, steps) if steps.dtype.kind == "f" else steps
+        require(steps.min() >= 0, "a time since the previous event is negative")
+        left = (MAX_DURATION_S - self._now_ns / 1e9) / self._tick_s
+        in_time = float(steps.max()) <= left and steps.sum(dtype=np.float64) <= left
+        require(in_time, "the time steps add up to over 30 days")
+        time_ns = np.cumsum(nanoseconds(steps, self._tick_s))
         time_ns += self._now_ns
         self._now_ns = int(time_ns[-1])
         return time_ns

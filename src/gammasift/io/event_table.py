@@ -10,7 +10,8 @@ from gammasift.core.arrays import Numbers
 from gammasift.core.checks import require
 from gammasift.core.data import Recording
 from gammasift.core.errors import InputError
-from gammasift.io.event_runs import PulseList, Pulses, event_runs
+from gammasift.io.event_inputs import Pulses
+from gammasift.io.event_runs import PulseList, event_runs
 from gammasift.io.headings import CHANNEL, KEV, SECONDS, Heading
 from gammasift.io.options import ReadOptions, column_given, listed
 

@@ -6,7 +6,7 @@ from gammasift.core.checks import require
 from gammasift.core.data import Recording
 from gammasift.core.errors import InputError
 from gammasift.io import compass, ortec_list, radiacode, result_data, specutils, text_spectra
-from gammasift.io.layout import find_layout
+from gammasift.io.layout import find_layout, is_number
 from gammasift.io.options import ReadOptions
 from gammasift.io.recognise import signed_format
 from gammasift.io.series import LEAST_CHANNELS
@@ -58,9 +58,12 @@ def _unsigned(source: Source, options: ReadOptions) -> list[Recording]:
     if layout is None and compass.header_bits(source) is not None:
         return compass.read_bin(source, options)
     recordings = read_known_table(source, layout, options) if layout else []
-    recordings = recordings or specutils.read_unsigned(source)
     # SpecUtils would take the rows of any long table for channels.
-    if not recordings and (layout is None or len(layout.sample) < LEAST_CHANNELS):
+    long = layout is not None and len(layout.sample) >= LEAST_CHANNELS
+    only_numbers = layout is not None and all(map(is_number, filter(None, layout.sample[0])))
+    if not recordings and not (long and only_numbers):
+        recordings = specutils.read_unsigned(source)
+    if not recordings and not long:
         recordings = specutils.read_free_text(source)
     if recordings:
         return recordings

@@ -13,7 +13,8 @@ from gammasift.core.channels import RawEvents
 from gammasift.core.checks import MAX_CHANNELS, require
 from gammasift.core.data import Recording
 from gammasift.io.dates import from_seconds
-from gammasift.io.event_runs import PulseList, Pulses, raw_chunks
+from gammasift.io.event_inputs import Pulses
+from gammasift.io.event_runs import PulseList, raw_chunks
 from gammasift.io.headings import KEV, SECONDS
 from gammasift.io.scales import from_polynomial
 from gammasift.io.source import Source, as_text

@@ -17,7 +17,7 @@ from gammasift.io.dates import from_seconds
 from gammasift.io.limits import MAX_RUNS, MAX_SERIES_BYTES, check_cells
 from gammasift.io.result_data import parse_json
 from gammasift.io.runs import numbered
-from gammasift.io.samples import Sample, number_in, numbers_in
+from gammasift.io.samples import MOST_COUNTS, Sample, number_in, numbers_in
 from gammasift.io.scales import from_polynomial
 from gammasift.io.series import assemble, with_dropouts
 from gammasift.io.source import Source, as_text
@@ -45,7 +45,8 @@ def read_spectrogram(source: Source) -> list[Recording]:
         values = numbers_in(line.split(), f"row {number}")
         require(2 <= len(values) <= channels + 2, f"row {number} doesn't fit the channels")
         # A row leaves out the zeros at its end, and is stamped when it ends.
-        counts = np.pad(values[2:], (0, int(channels) + 2 - len(values)))
+        counts = np.zeros(int(channels), np.float32)
+        counts[: len(values) - 2] = np.clip(values[2:], -1, 2 * MOST_COUNTS)
         stamp, seconds = values[:2].tolist()
         start = from_seconds(stamp * _FILETIME_TICK_S - seconds, _FILETIME_EPOCH)
         samples.append(Sample(counts, scale, seconds, seconds, start, number=number))

@@ -29,7 +29,7 @@ def runs_of(
     *,
     often_series: bool = False,
 ) -> list[Recording]:
-    """`often_series` is for formats in which many records are a survey even if they don't join."""
+    """`often_series` is for formats in which many records are a survey unless they lie apart."""
     require(samples, "the file holds no spectra")
     kinds = {sample.kind for sample in samples}
     kind = next(kind for kind in (FOREGROUND, BACKGROUND, samples[0].kind) if kind in kinds)
@@ -55,8 +55,9 @@ def _is_series(groups: Sequence[Sequence[Sample]], often_series: bool) -> bool:
     typical_s = float(np.median(real_s))
     if len(groups) < _LEAST_SERIES:
         return len(groups) > 1 and 0 < typical_s <= _LONGEST_SLICE_S
-    joins = np.abs(np.diff(clock_s) - real_s[:-1]) < typical_s / 10
-    return often_series or 0 < typical_s <= _LONGEST_SLICE_S or bool(joins.mean() > 0.5)
+    pauses_s = np.diff(clock_s) - real_s[:-1]
+    joins = ~(pauses_s > typical_s / 2) if often_series else np.abs(pauses_s) < typical_s / 10
+    return 0 < typical_s <= _LONGEST_SLICE_S or bool(joins.mean() > 0.5)
 
 
 def _moving(samples: Sequence[Sample], kind: str) -> list[Sample]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -134,10 +135,11 @@ def _live_s(
 def _summed_in_kev(
     samples: Sequence[Sample], row_of: Mapping[int, int], rows: int
 ) -> tuple[Floats, Floats]:
+    edges_of = lru_cache(edges_kev)
+
     def own_edges_kev(one: Sample) -> Floats:
         require(one.calibration, "the number of channels changes, and there is no energy scale")
-        assert one.calibration is not None
-        return edges_kev(one.calibration, len(one.counts) - 1)  # the last channel is overflow
+        return edges_of(one.calibration, len(one.counts) - 1)  # the last channel is overflow
 
     common_kev = own_edges_kev(max(samples, key=lambda one: len(one.counts)))
     if rows > 1:

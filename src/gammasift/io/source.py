@@ -57,7 +57,8 @@ class Source:
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """For libraries that open the file themselves."""
-        if not self.gzipped:
+        # A name that is no text can't be passed to them.
+        if not self.gzipped and str(self.path).isprintable():
             yield self.path
             return
         with _explained(), tempfile.TemporaryDirectory() as folder:

@@ -14,7 +14,7 @@ from gammasift.io.columns import read_columns, sample_of
 from gammasift.io.event_table import time_columns
 from gammasift.io.headings import CHANNEL, KEV, Heading
 from gammasift.io.layout import Layout
-from gammasift.io.limits import check_cells
+from gammasift.io.limits import MAX_RUNS, check_cells
 from gammasift.io.options import ReadOptions, column_given
 from gammasift.io.runs import numbered, runs_of
 from gammasift.io.samples import BACKGROUND, FOREGROUND, Sample
@@ -52,12 +52,13 @@ class _Roles(NamedTuple):
 
 
 def read_spectrum_table(source: Source, layout: Layout, options: ReadOptions) -> list[Recording]:
+    require(len(layout.columns) <= MAX_RUNS, f"the table has over {MAX_RUNS:,} columns")
     roles = _roles(layout, options)
     wanted = [one for one in (*roles[:2], *roles.counts, *roles.background) if one is not None]
     table = _whole_columns(source, layout, wanted)
     # Where the channels or energies start again, so does a spectrum.
-    restarts = np.flatnonzero(np.diff(table[0]) < 0) + 1 if roles[:2] != (None, None) else []
-    starts = [at for at in restarts if table[0, at] < table[0, at - 1] / 10]
+    axis = table[0] if roles[:2] != (None, None) else np.zeros(1)
+    starts = np.flatnonzero(axis[1:] < np.minimum(axis[:-1] / 10, axis[:-1])) + 1
     require(len(starts) * LEAST_CHANNELS <= table.shape[1], "the channels or energies don't rise")
     is_tka = ".tka" in source.path.name.lower()
     return numbered(

@@ -18,6 +18,7 @@ from gammasift.io.specutils_records import recordings_of
 # Each parser is asked for by name. Left to choose, SpecUtils reads any table as a spectrum.
 _SIGNED_ONLY = {
     "N42": "N42_2012",  # reads the 2006 form too
+    "ORTEC CHN": "Chn",
     "Amptek MCA": "AmptekMca",
     "IMS PHD": "Phd",
     "ARAM": "Aram",
@@ -27,7 +28,6 @@ _SELF_CHECKING = {
     "ORTEC SPC": "Spc",
     "GADRAS PCF": "Pcf",
     "Canberra CNF": "Cnf",
-    "ORTEC CHN": "Chn",
     "IAEA SPE": "SpeIaea",
     "Exploranium": "Exploranium",
     "LabZY LZS": "Lzs",
@@ -69,7 +69,7 @@ def _read(source: Source, parsers: Mapping[str, str]) -> list[Recording]:
     try:
         import SpecUtils
     except ImportError as error:
-        raise InputError("this format needs SandiaSpecUtils, which is not installed") from error
+        raise InputError("can't be read without SandiaSpecUtils, which is not installed") from error
     if "N42" in parsers or (b"</" in source.head and b"\0" not in source.head[:512]):
         check_markup(source.whole(MAX_SERIES_BYTES), "N42" if "N42" in parsers else "XML")
     with source.on_disk() as path:

@@ -30,6 +30,7 @@ _ROLES = {
     "fix": r"(gps)?fix",
 }
 _LONGEST_ROW_S = 300.0
+_MOST_COLUMNS = 128
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def _matching(layout: Layout, pattern: str) -> list[int]:
         column
         for column, one in enumerate(layout.headings)
         if names.fullmatch(one.stem) and (one.stem or one.unit in SECONDS)
-    ]
+    ][:_MOST_COLUMNS]
 
 
 def _clock_columns(layout: Layout, options: ReadOptions) -> list[int]:

@@ -69,7 +69,7 @@ def _whole_table(
         filled = ~np.isnan(block).all(axis=1)
         for cells in piece[len(channels) :]:
             filled |= cells != ""
-        blocks.append(np.clip(block[filled], -1, MOST_COUNTS).astype(np.float32))
+        blocks.append(np.clip(block[filled], -1, 2 * MOST_COUNTS).astype(np.float32))
         texts.append([cells[filled] for cells in piece[len(channels) :]])
     return np.concatenate(blocks), [np.concatenate(parts) for parts in zip(*texts, strict=True)]
 

@@ -27,7 +27,11 @@ def read_known_table(source: Source, layout: Layout, options: ReadOptions) -> li
     if channel_groups(layout):
         return read_survey_table(source, layout, options)
     timed = options.time_column or time_columns(layout.headings)
-    if not options.time_column and holds_spectrum(layout):
+    # The options are for every file of a command, a background spectrum included.
+    names = [name.lower() for name in layout.names]
+    told = options.time_column or options.time_unit
+    as_events = told and len(layout.columns) > 1 and (not names or told.lower() in names)
+    if not as_events and holds_spectrum(layout):
         return read_spectrum_table(source, layout, options)
     if timed and (options.energy_column or energy_columns(layout.headings)):
         return read_as_events(source, layout, options)

@@ -1,6 +1,7 @@
 """From a file to an account of what it holds. All of it is read, so a fault anywhere shows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -74,5 +75,5 @@ def _totals(recording: Recording) -> Totals:
         span = recording.calibration.kev(span)
     in_kev = (recording.calibration or not recording.raw) and low <= high
     range_kev = (float(span[0]), float(span[1])) if in_kev else None
-    times_s = (duration_s, live_s) if recording.timed else (None, None)
-    return Totals(counts, *times_s, gap_s, rows, channels, range_kev)
+    totals = Totals(counts, duration_s, live_s, gap_s, rows, channels, range_kev)
+    return totals if recording.timed else replace(totals, duration_s=None, live_s=None)

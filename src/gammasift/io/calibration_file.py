@@ -1,0 +1,50 @@
+"""The file that `gammasift calibrate` saves."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from gammasift.core.channels import Calibration
+from gammasift.core.detector import Detector
+from gammasift.core.errors import InputError
+from gammasift.core.identification import Fitted
+
+_FORMAT, _VERSION = "gammasift calibration", 1
+_MOST_BYTES = 1 << 20
+
+
+def calibration_record(fitted: Fitted) -> dict[str, object]:
+    return {
+        "format": _FORMAT,
+        "format_version": _VERSION,
+        "coefficients": list(fitted.calibration.coefficients),
+        "detector": asdict(fitted.detector),
+        "sources": list(fitted.sources),
+        "lines": [asdict(line) for line in fitted.lines],
+    }
+
+
+def write_calibration(path: Path, fitted: Fitted) -> None:
+    path.write_text(json.dumps(calibration_record(fitted), indent=2) + "\n", encoding="utf-8")
+
+
+def read_calibration(path: Path) -> tuple[Calibration, Detector]:
+    try:
+        with path.open("rb") as file:
+            record = json.loads(file.read(_MOST_BYTES))
+        if record["format"] != _FORMAT:
+            raise KeyError(record["format"])
+        if record["format_version"] > _VERSION:
+            raise InputError("saved by a later gammasift; upgrade to read it")
+        coefficients = tuple(map(float, record["coefficients"]))
+        own = record["detector"]
+        detector = Detector(
+            str(own["crystal"]), float(own["fwhm_662_percent"]), float(own["fwhm_power"])
+        )
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"can't be read ({error.strerror or error})") from error
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError("not a calibration saved by gammasift calibrate") from error
+    return Calibration(f"saved in {path.name}", coefficients), detector
