@@ -56,6 +56,7 @@ IN_CHANNELS = {
     "CSV placeholder": compass_csv(TIME_US, CODE, calibrated=CODE * 1.0),
     "BIN": compass_bin(TIME_US, CODE),
     "BIN waveforms": compass_bin(TIME_US, CODE, TURNS, waveforms=True),
+    "gzipped BIN": gzip.compress(compass_bin(TIME_US, CODE)),
     "LIS": writers.lis(TIME_US, CODE),
 }
 

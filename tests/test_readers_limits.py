@@ -21,6 +21,7 @@ from gammasift.pipelines.reading import rows_of
 FILES = writers.one_of_each()
 TABLES = ["spectrum.csv", "channels.csv", "survey.csv", "events.csv", "competition.csv"]
 TEXTS = [*TABLES, "compass.csv", "a.tka", "a.spe", "a.iec", "a.xml", "a.json", "a.rcspg", "a.n42"]
+TEXTS += ["a.mca", "a.phd", "atom.txt", "a.ndjson"]
 
 
 def european(text):

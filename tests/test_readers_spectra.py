@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import numpy as np
 import pytest
@@ -66,9 +67,24 @@ def test_a_quartic_scale_keeps_all_its_terms(reader, write):
     assert centres_kev(reader.run(write(COUNTS, quartic))) == pytest.approx(expected_kev, abs=0.01)
 
 
-def test_iec_may_give_points_in_place_of_coefficients(reader):
-    content = writers.iec(COUNTS, (0, 0), pairs=[(60, 5), (1200, 100)])
-    assert centres_kev(reader.run(content)) == pytest.approx(12 * CHANNEL, abs=1e-6)
+def test_npes_version_1_holds_its_spectrum_at_the_top(reader):
+    (package,) = json.loads(writers.npes(COUNTS))["data"]
+    content = json.dumps({"schemaVersion": "NPESv1", **package}).encode()
+    assert np.array_equal(raw_rows(reader.run(content)).counts, [COUNTS])
+
+
+def test_points_may_take_the_place_of_coefficients(reader):
+    iec = writers.iec(COUNTS, (0, 0), pairs=[(60, 5), (1200, 100)])
+    for content in (iec, writers.amptek(COUNTS), writers.phd(COUNTS), writers.phd(COUNTS, first=0)):
+        recording = reader.run(content)
+        assert centres_kev(recording) == pytest.approx(12 * CHANNEL, abs=1e-6)
+        assert np.array_equal(raw_rows(recording).counts, [COUNTS])
+        assert raw_rows(recording).live_s[0] == 295
+
+
+@pytest.mark.parametrize("write", [writers.amptek, writers.phd])
+def test_a_gain_code_or_a_nominal_span_is_no_scale(reader, write):
+    assert reader.run(write(COUNTS, points=())).calibration is None
 
 
 def test_an_energy_column_takes_the_place_of_coefficients(reader):
@@ -207,8 +223,12 @@ def test_times_kept_in_the_first_two_channels(reader):
 
 def test_times_in_title_lines(reader):
     titles = lines("Live time (s):,295.5", "Real time (s):,300")
-    for header in ("Channel,Counts", ""):
-        rows = raw_rows(reader.run(titles + table(header, CHANNEL, COUNTS)))
+    for body in (
+        table("Channel,Counts", CHANNEL, COUNTS) + lines(f"Total,{COUNTS.sum()}"),
+        table("", CHANNEL, COUNTS),
+        lines("Detector 7", *COUNTS),
+    ):
+        rows = raw_rows(reader.run(titles + body))
         assert (rows.live_s[0], rows.time_edges_s[-1]) == (295.5, 300)
         assert np.array_equal(rows.counts, [COUNTS])
 

@@ -69,6 +69,20 @@ def iec(counts, coefficients=SCALE, pairs=()):
     return lines(*(f"A004{one:64}" for one in [*header, *[""] * (58 - len(header)), *data]))
 
 
+def amptek(counts, points=((10, 120), (100, 1200))):
+    header = ["<<PMCA SPECTRUM>>", "GAIN - 2", "LIVE_TIME - 295.0", "REAL_TIME - 300.0"]
+    scale = ["<<CALIBRATION>>", "LABEL - keV", *(f"{channel} {kev}" for channel, kev in points)]
+    return lines(*header, *scale * bool(points), "<<DATA>>", *counts, "<<END>>")
+
+
+def phd(counts, points=((10, 120), (100, 1200)), first=1):
+    header = ["BEGIN IMS2.0", "#Acquisition", "2024/03/26 10:00:00.0 300 295", "#g_Energy"]
+    scale = [f"{kev} {channel + first} 0.1" for channel, kev in points]
+    starts = range(0, len(counts), 5)
+    data = [" ".join(map(str, [first + at, *counts[at : at + 5]])) for at in starts]
+    return lines(*header, *scale, "#g_Spectrum", f"{len(counts)} 2700", *data, "STOP")
+
+
 def atomspectra(counts, coefficients=SCALE):
     header = ["FORMAT: 3", "A title", 1711447500000, 0, 0.0, 0.0, "Sample", "", 300.0]
     return lines(*header, len(counts), len(coefficients) - 1, *coefficients, *counts)
@@ -207,6 +221,8 @@ def one_of_each():
         "a.spe": spe(counts),
         "lsrm.spe": lsrm(counts),
         "a.iec": iec(counts),
+        "a.mca": amptek(counts),
+        "a.phd": phd(counts),
         "atom.txt": atomspectra(counts),
         "a.xml": result_xml(counts, background=counts),
         "a.json": npes(counts, background=counts),

@@ -14,8 +14,8 @@ from gammasift.io.limits import MAX_LINE_BYTES
 from gammasift.io.source import BLOCK_BYTES, Source, as_text
 
 _LEAST_ARROW_BYTES = 1 << 19  # below this, loading PyArrow takes longer than it saves
-_MANY_COLUMNS = 64
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})++")
+_MOST_ARROW_COLUMNS = 2500  # each costs it kilobytes in every block
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})+")
 _GROUPED_FOR_SURE = re.compile(r"\d{1,3}(?:[.,]\d{3}[.,]|[\s']\d{3})")
 _PADDING = re.compile(rb" (?<![^ \r\n] ) *+")  # spaces at the start of a line, or after a space
 _FIRST_LINE = re.compile(rb"[^\r\n]++")
@@ -46,8 +46,9 @@ def read_columns(
 def _pieces(
     source: Source, layout: Layout, places: Sequence[int], kinds: Sequence[str]
 ) -> Iterator[list[Numbers]]:
+    suits_arrow = _DOUBTFUL not in kinds and len(places) <= _MOST_ARROW_COLUMNS
     for offset_bytes, block in _whole_lines(source, layout.skip_bytes):
-        large = len(block) >= _LEAST_ARROW_BYTES and _DOUBTFUL not in kinds
+        large = suits_arrow and len(block) >= _LEAST_ARROW_BYTES
         arrays = _by_arrow(block, layout, places, kinds) if large else None
         try:
             yield arrays or _by_line(bytes(block), layout, places, kinds)
@@ -109,12 +110,10 @@ def _by_arrow(
     types = {_WHOLE: pa.int64(), _FRACTIONAL: pa.float64(), _TEXT: pa.string()}
     if layout.separator == SPACES:
         block = memoryview(_PADDING.sub(b"", block))
-    # Each share of the block costs PyArrow memory for every column.
-    share_bytes = 1 << 20 if len(places) < _MANY_COLUMNS else len(block) + 1
     try:
         table = csv.read_csv(
             pa.BufferReader(pa.py_buffer(block)),
-            csv.ReadOptions(autogenerate_column_names=True, block_size=share_bytes),
+            csv.ReadOptions(autogenerate_column_names=True),
             csv.ParseOptions(delimiter=layout.separator),
             csv.ConvertOptions(
                 include_columns=names,
@@ -147,7 +146,8 @@ def _by_line(
         if not raw_line or is_blank(line := as_text(raw_line)):
             continue
         cells = split_line(line, layout.separator, layout.width)
-        if cells[:2] == header:  # files that were joined
+        # Files get joined, header and all, and spreadsheets get a last row of sums.
+        if cells[:2] == header or "".join(cells[:1]).lower() in ("total", "sum"):
             continue
         if len(cells) < needed:
             raise _LineError(index, f"it has {len(cells)} cell(s), and {needed} are needed")

@@ -18,6 +18,8 @@ _SELF_DESCRIBING = {
     "NPES JSON": result_data.read_npes,
     "IEC 61455": text_spectra.read_iec,
     "AtomSpectra text": text_spectra.read_atomspectra,
+    "Amptek MCA": text_spectra.read_amptek,
+    "IMS PHD": text_spectra.read_phd,
     "LSRM SPE": text_spectra.read_lsrm,
     "Radiacode spectrogram": radiacode.read_spectrogram,
     "Radiacode log": radiacode.read_log,

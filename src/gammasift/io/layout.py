@@ -159,6 +159,7 @@ def _take_header(
     named = sum(bool(name) and (len(names) > 64 or not is_number(name)) for name in names)
     # CoMPASS has one name for all the samples of a waveform, and a row index may have none.
     complete = named and named >= min(numeric_columns, 5) - (names[0] == "")
+    complete = complete and (len(names) > 64 or not any(map(is_number, names)))
     telling = sum(bool(_TELLING.search(name)) for name in names)
     if separator == SPACES and named != numeric_columns and numeric_columns < 3:
         return []

@@ -9,7 +9,7 @@ from gammasift.io.limits import MAX_CELLS, MAX_XML_DEPTH
 # Every branch consumes what it scans, which keeps the time linear.
 _TOKEN = re.compile(
     rb"""<(?: !--.*?(?:-->|\Z) | !\[CDATA\[.*?(?:\]\]>|\Z) | \?.*?(?:\?>|\Z)
-           | (?P<tag>[^!?<>](?:[^<>"']++|"[^"<]*+"?|'[^'<]*+'?)*+) )""",
+           | (?P<tag>[^!?<>](?:[^<>"']++|"[^"<]*+"?|'[^'<]*+'?)*) )""",
     re.DOTALL | re.VERBOSE,
 )
 _ZERO_RUN = re.compile(rb"[\s>]0\s++(\d{3,18})\b")

@@ -37,6 +37,17 @@ def from_polynomial(
     return scale if _sensible(scale.kev(np.arange(channels + 1.0))) else None
 
 
+def from_points(channel: Floats, energy_kev: Floats, channels: int) -> Calibration | None:
+    """A line through the centres of known peaks, or a parabola where a fourth can check it."""
+    usable = (channel > 0) & (channel < 1e6) & (energy_kev > 0) & (energy_kev < 1e6)
+    points = len(set(channel[usable].round()))
+    if points < 2:
+        return None
+    degree = 2 if points > 3 else 1
+    fit = np.polynomial.polynomial.polyfit(channel[usable], energy_kev[usable], degree, full=True)
+    return from_polynomial(np.asarray(fit[0], float), channels, at_centres=True)
+
+
 def from_edges(edges_kev: Floats) -> Calibration | None:
     channels = len(edges_kev) - 1
     if np.array_equal(edges_kev, np.arange(channels + 1)):

@@ -19,8 +19,6 @@ from gammasift.io.specutils_records import recordings_of
 _SIGNED_ONLY = {
     "N42": "N42_2012",  # reads the 2006 form too
     "ORTEC CHN": "Chn",
-    "Amptek MCA": "AmptekMca",
-    "IMS PHD": "Phd",
     "ARAM": "Aram",
     "spectrum text": "TxtOrCsv",
 }

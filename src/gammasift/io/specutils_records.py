@@ -12,7 +12,7 @@ from gammasift.io.runs import runs_of
 from gammasift.io.samples import FOREGROUND, Sample
 from gammasift.io.scales import from_edges, from_polynomial
 
-_AT_CENTRES = ("IAEA SPE", "ORTEC CHN", "ORTEC SPC", "Amptek MCA")
+_AT_CENTRES = ("IAEA SPE", "ORTEC CHN", "ORTEC SPC")
 _VARIANT = "_intercal_"  # SpecUtils's mark on one spectrum that is stored on several scales
 _INSTRUMENT_REMARKS = ("Detector Type:", "Detector Description:", "DETDESC#")
 

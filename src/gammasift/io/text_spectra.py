@@ -1,19 +1,22 @@
 """Single spectra with a fixed header that SpecUtils misreads or doesn't know."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
 import numpy as np
 
+from gammasift.core.arrays import Floats
 from gammasift.core.channels import Calibration
 from gammasift.core.checks import require
 from gammasift.core.data import Recording
-from gammasift.io.dates import from_seconds, plausible
+from gammasift.io.dates import from_iso, from_seconds, plausible
+from gammasift.io.headings import KEV, unit_named
 from gammasift.io.limits import MAX_SPECTRA_BYTES, check_cells
 from gammasift.io.runs import runs_of
 from gammasift.io.samples import Sample, number_in, numbers_in
-from gammasift.io.scales import from_polynomial
+from gammasift.io.scales import from_points, from_polynomial
 from gammasift.io.source import Source, as_text
 
 _IEC_HEADER_RECORDS = 58
@@ -39,14 +42,10 @@ def read_iec(source: Source) -> list[Recording]:
 
 def _iec_scale(records: list[str], channels: int) -> Calibration | None:
     coefficients = numbers_in(_IEC_NUMBER.findall(records[3]), "record 4")
+    if coefficients.any():
+        return from_polynomial(coefficients, channels, at_centres=True)
     values = numbers_in(_IEC_NUMBER.findall(" ".join(records[10:22])), "the energy table")
-    pairs = values[: len(values) // 2 * 2].reshape(-1, 2)
-    energy_kev, channel = pairs[((pairs > 0) & (pairs < 1e6)).all(axis=1)].T
-    points = len(set(channel.round()))
-    if not coefficients.any() and points > 1:
-        fit = np.polynomial.polynomial.polyfit(channel, energy_kev, min(2, points - 1), full=True)
-        coefficients = np.asarray(fit[0], float)
-    return from_polynomial(coefficients, channels, at_centres=True)
+    return from_points(values[1::2], values[:-1:2], channels)
 
 
 def _iec_start(record: str) -> datetime | None:
@@ -80,7 +79,7 @@ def read_lsrm(source: Source) -> list[Recording]:
     data = source.whole(MAX_SPECTRA_BYTES)
     header, _, body = data.partition(b"SPECTR=")
     lines = header.decode("cp1251", errors="replace").splitlines()
-    fields = {key.strip(): value.strip() for key, _, value in (x.partition("=") for x in lines)}
+    fields = dict(_split(lines, "="))
     channels = number_in(fields.get("SPECTRSIZE"), "SPECTRSIZE") or len(body) / 4
     require(0 < channels <= len(body) // 4, "the LSRM SPE file is truncated")
     check_cells(1, int(channels))
@@ -92,3 +91,59 @@ def read_lsrm(source: Source) -> list[Recording]:
     real_s, live_s = (number_in(fields.get(key), key) for key in ("TREAL", "TLIVE"))
     description = " ".join(filter(None, map(fields.get, ("CONFIGNAME", "DETECTOR"))))
     return runs_of([Sample(counts, scale, real_s, live_s)], "LSRM SPE", description)
+
+
+def read_amptek(source: Source) -> list[Recording]:
+    """SpecUtils takes GAIN, a code for the number of channels, for keV a channel."""
+    blocks = _blocks(source, "<<")
+    require("<<END>>" in blocks, "the Amptek MCA file is truncated")
+    header = dict(_split(blocks.get("<<PMCA SPECTRUM>>", []), " - "))
+    counts = numbers_in(blocks.get("<<DATA>>"), "the spectrum")
+    label, *points = blocks.get("<<CALIBRATION>>") or [""]
+    channel, energy = _pairs(points, "the calibration")
+    kev_per_unit = KEV.get(unit_named(label.rpartition("-")[2]) or "", 1.0)
+    scale = from_points(channel, np.clip(energy, 0, 1e9) * kev_per_unit, len(counts))
+    real_s, live_s = (number_in(header.get(key), key) for key in ("REAL_TIME", "LIVE_TIME"))
+    description = f"Amptek {header.get('SERIAL_NUMBER', '')}".strip()
+    return runs_of([Sample(counts, scale, real_s, live_s)], "Amptek MCA", description)
+
+
+def read_phd(source: Source) -> list[Recording]:
+    """IMS pulse height data. SpecUtils takes the nominal energy span for its scale."""
+    blocks = _blocks(source, ("#", "STOP"))
+    size, *rows = [line.split() for line in blocks.get("#g_Spectrum") or ["0"]]
+    counts = numbers_in([count for row in rows for count in row[1:]], "the spectrum")
+    channels = number_in(size[0], "the number of channels")
+    require(0 < channels <= len(counts), "the IMS PHD file is truncated")
+    first = number_in(rows[0][0], "the first channel")  # stations count from 0 or from 1
+    require(first in (0, 1), "the IMS PHD file's spectrum doesn't start at the first channel")
+    energy_kev, channel = _pairs(blocks.get("#g_Energy", []), "#g_Energy")
+    scale = from_points(channel - first, energy_kev, int(channels))
+    date, time, real, live, *_ = [*" ".join(blocks.get("#Acquisition", [])).split(), *[""] * 4]
+    real_s, live_s = (number_in(seconds, "#Acquisition") for seconds in (real, live))
+    start = from_iso(f"{date.replace('/', '-')}T{time}")
+    return runs_of([Sample(counts[: int(channels)], scale, real_s, live_s, start)], "IMS PHD")
+
+
+def _blocks(source: Source, marks: str | tuple[str, ...]) -> dict[str, list[str]]:
+    """The lines under each line that starts with a mark."""
+    blocks: dict[str, list[str]] = {}
+    block: list[str] = []
+    for line in filter(None, map(str.strip, as_text(source.whole(MAX_SPECTRA_BYTES)).splitlines())):
+        if line.startswith(marks):
+            block = blocks[line] = []
+        else:
+            block.append(line)
+    return blocks
+
+
+def _split(lines: Iterable[str], mark: str) -> Iterator[tuple[str, str]]:
+    for line in lines:
+        key, _, value = line.partition(mark)
+        yield key.strip(), value.strip()
+
+
+def _pairs(lines: Iterable[str], what: str) -> Floats:
+    """The first two numbers of each line, as two rows."""
+    cells = [cell for line in lines for cell in [*line.replace(",", ".").split(), "", ""][:2]]
+    return numbers_in(cells, what).reshape(-1, 2).T
