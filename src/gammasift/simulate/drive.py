@@ -112,13 +112,13 @@ def simulate_drive(
     natural = street.natural_rates(route_rng, route_m, conditions.rain_chance)
     natural *= shapes.median_counts_per_s * conditions.natural_activity
     if placements is None:
-        placements = _draw_placements(source_rng, conditions)
+        placements = draw_placements(source_rng, conditions)
     rates, spectra, owners = [natural], [shapes.natural()], [-1] * len(NATURAL)
     for index, placement in enumerate(placements):
         counts = shapes.source(placement.source).reshape(2 * len(DISTANCES_M), -1)
         totals = np.maximum(counts.sum(axis=1), 1e-30)
-        relative = _exposure(source_rng, placement, route_m) * totals
-        rates.append(relative * _strength(placement.peak_snr, relative, natural))
+        relative = exposure(source_rng, placement, route_m) * totals
+        rates.append(relative * strength(placement.peak_snr, relative, natural))
         spectra.append(counts / totals[:, None])
         owners += [index] * len(totals)
     return Drive(
@@ -132,7 +132,7 @@ def simulate_drive(
     )
 
 
-def _draw_placements(rng: np.random.Generator, conditions: Conditions) -> list[Placement]:
+def draw_placements(rng: np.random.Generator, conditions: Conditions) -> list[Placement]:
     count = int(conditions.sources_per_hour * conditions.duration_s / 3600 + rng.random())
     count = min(count, int(conditions.duration_s / _LEAST_APART_S) - 1)
     if count < 1:
@@ -149,7 +149,7 @@ def _draw_placements(rng: np.random.Generator, conditions: Conditions) -> list[P
     return placements
 
 
-def _exposure(rng: np.random.Generator, placement: Placement, route_m: Floats) -> Floats:
+def exposure(rng: np.random.Generator, placement: Placement, route_m: Floats) -> Floats:
     """Weights of the source's tabulated spectra at each step, the inverse square included."""
     along_m = route_m - route_m[int(placement.time_s / STEP_S)]
     distance_m = np.hypot(along_m, placement.standoff_m)
@@ -167,7 +167,7 @@ def _exposure(rng: np.random.Generator, placement: Placement, route_m: Floats) -
     return np.hstack([weights * in_view[:, None], weights * (1 - in_view)[:, None]])
 
 
-def _strength(peak_snr: float, source_rates: Floats, natural_rates: Floats) -> float:
+def strength(peak_snr: float, source_rates: Floats, natural_rates: Floats) -> float:
     """The factor at which the best second has S / sqrt(S + B) equal to `peak_snr`."""
     signal = group_sums(source_rates.sum(axis=1), STEPS_PER_S) * STEP_S
     background = group_sums(natural_rates.sum(axis=1), STEPS_PER_S) * STEP_S
