@@ -8,7 +8,10 @@ from gammasift.core.version import __version__
 if TYPE_CHECKING:
     from gammasift.core.data import Events, Recording, Waterfall
     from gammasift.core.errors import GammasiftError, InputError, SettingError
+    from gammasift.core.identification import Identification
     from gammasift.core.results import Alarm, SearchResult
+    from gammasift.pipelines.calibrating import fit_calibration
+    from gammasift.pipelines.identifying import identify_runs
     from gammasift.pipelines.reading import read
     from gammasift.pipelines.scoring import score_submission
     from gammasift.pipelines.searching import search_runs
@@ -20,12 +23,15 @@ __all__ = [
     "Conditions",
     "Events",
     "GammasiftError",
+    "Identification",
     "InputError",
     "Recording",
     "SearchResult",
     "SettingError",
     "Waterfall",
     "__version__",
+    "fit_calibration",
+    "identify_runs",
     "read",
     "score_submission",
     "search_runs",
@@ -36,6 +42,9 @@ _MODULES = (
     "core.data",
     "core.results",
     "pipelines.reading",
+    "core.identification",
+    "pipelines.identifying",
+    "pipelines.calibrating",
     "pipelines.searching",
     "pipelines.simulating",
     "pipelines.scoring",

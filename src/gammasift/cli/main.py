@@ -3,15 +3,16 @@
 import json
 import os
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gammasift.cli.common import INPUT_FAILED, AsJson, complain, exit_on_error
+from gammasift.cli.common import AsJson, exit_on_error
+from gammasift.cli.identify import calibrate, identify
 from gammasift.cli.info import info
-from gammasift.core.errors import InputError, SettingError
+from gammasift.cli.search import search
+from gammasift.core.errors import SettingError
 from gammasift.core.version import __version__
 
 app = typer.Typer(
@@ -39,63 +40,8 @@ def _start(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-app.command()(info)
-
-
-@app.command()
-def search(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="N42 or RADAI HDF5.")],
-    false_alarms_per_hour: Annotated[float, typer.Option(help="From 0.001 to 8.")] = 0.125,
-    method: Annotated[
-        str, typer.Option(help="passby, or a baseline: nmf, nmf-tracked, mcew, ksigma.")
-    ] = "passby",
-    library: Annotated[
-        str | None,
-        typer.Option(
-            help="all, or radai for RADAI's 24 labels. [default: all; radai with --radai-csv]"
-        ),
-    ] = None,
-    detector: Annotated[
-        str | None, typer.Option(help="Such as nai-2x4x16 or csi-1cm3. [default: inferred]")
-    ] = None,
-    background: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Source-free runs for a baseline to learn from."),
-    ] = None,
-    radai_csv: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Also write a RADAI submission.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Turn a moving detector's data into named alarms."""
-    from gammasift.io.atomic import replacing
-    from gammasift.io.submission import write_submission
-    from gammasift.pipelines.searching import Searcher, SearchSettings
-    from gammasift.report.records import search_record
-    from gammasift.report.text import search_text
-
-    with exit_on_error(), ExitStack() as outputs:
-        library = library or ("radai" if radai_csv else "all")
-        settings = SearchSettings(false_alarms_per_hour, method, library, detector, background)
-        if radai_csv and len(files) > 1:
-            raise SettingError("a RADAI submission holds the runs of one file; give only one")
-        inputs = [Path(name) for name in (*files, background) if name]
-        scratch = outputs.enter_context(replacing(radai_csv, inputs)) if radai_csv else None
-        searcher, results, failed = Searcher(settings), [], False
-        for outcome in (one for file in files for one in searcher.search_file(file)):
-            if isinstance(outcome, InputError):
-                complain(outcome)
-                failed = True
-                continue
-            for note in outcome.notes:
-                complain(f"{outcome.file}: {note}")
-            typer.echo(json.dumps(search_record(outcome)) if as_json else search_text(outcome))
-            results += [outcome] if scratch else []
-        if scratch and results:
-            write_submission(scratch, results)
-            outputs.close()
-        if failed:
-            raise typer.Exit(INPUT_FAILED)
+for _command in (info, search, identify, calibrate):
+    app.command()(_command)
 
 
 @app.command()

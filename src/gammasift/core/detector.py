@@ -14,6 +14,8 @@ class Detector:
 
     crystal: str
     fwhm_662_percent: float
+    fwhm_power: float = 0.65
+    """A scintillator's peaks widen as this power of their energy."""
 
     def __post_init__(self) -> None:
         if not 0.05 <= self.fwhm_662_percent <= 25:
@@ -27,5 +29,5 @@ class Detector:
         relative = energy_kev / 661.657
         # Electronic noise sets a semiconductor's width at low energy; light statistics, the rest.
         semiconductor = self.material in ("hpge", "czt")
-        shape = np.sqrt(0.35 + 0.65 * relative) if semiconductor else relative**0.65
+        shape = np.sqrt(0.35 + 0.65 * relative) if semiconductor else relative**self.fwhm_power
         return np.asarray(6.61657 * self.fwhm_662_percent * shape)

@@ -7,6 +7,7 @@ from gammasift.core.detector import Detector
 UNKNOWN = "unknown"
 NEUTRONS = "neutrons"
 SATURATED = "saturated"
+OWN_ACTIVITY = "own activity"
 
 CATEGORIES = ("NuclearMaterial", "Neutron", "Industrial", "Unknown", "Medical", "NORM")
 """From most to least serious."""

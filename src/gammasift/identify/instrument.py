@@ -11,10 +11,12 @@ from gammasift.binning.energy import centres, rebin, sqrt_edges_kev
 from gammasift.binning.rows import moving_sums
 from gammasift.core.arrays import Floats
 from gammasift.core.detector import Detector
+from gammasift.identify.spectrum import Spectrum
+from gammasift.identify.widths import find_bumps
 from gammasift.physics.response import DETECTORS, TYPICAL_COUNTS_PER_S
 from gammasift.physics.sources import NATURAL
 from gammasift.physics.templates import natural_spectra, own_activity
-from gammasift.stats.poisson import on_off_significance, smoothed_spectrum
+from gammasift.stats.poisson import smoothed_spectrum
 
 LINE_EDGES_KEV = sqrt_edges_kev(112, 480.0, 2850.0)
 """Where the natural lines stand out, above most sources' own."""
@@ -48,8 +50,11 @@ def named_material(description: str) -> str | None:
 def guess_detector(counts: Floats, edges_kev: Floats, live_s: float, description: str) -> Detector:
     """From the file's own words, the count rate, and whether any peak is germanium-narrow."""
     material = named_material(description)
-    if material is None and _has_narrow_peak(counts, edges_kev):
-        material = "hpge"
+    percent = None if material else _semiconductor_percent(counts, edges_kev)
+    if percent is not None:
+        sharp = [DETECTORS[one] for one in ("hpge-40", "czt-2x2x1")][: 1 + (percent > 0.5)]
+        best = min(sharp, key=lambda one: _rate_surprise(one, float(counts.sum()) / live_s))
+        return replace(best, fwhm_662_percent=percent) if percent > 0.5 else best
     materials = ("nai", "csi") if material is None else (material,)
     options = [one for one in DETECTORS.values() if one.material in materials]
     return min(options, key=lambda one: _rate_surprise(one, float(counts.sum()) / live_s))
@@ -59,13 +64,16 @@ def _rate_surprise(detector: Detector, counts_per_s: float) -> float:
     return float(np.log(max(counts_per_s, 0.1) / TYPICAL_COUNTS_PER_S[detector.crystal]) ** 2)
 
 
-def _has_narrow_peak(counts: Floats, edges_kev: Floats) -> bool:
-    fine_kev = np.geomspace(500.0, 2700.0, 480)  # 0.35% a bin
-    fine = rebin(counts, edges_kev, fine_kev)
-    peak = moving_sums(fine, 2)
-    sides = moving_sums(fine, 6) - peak
-    tall = (peak > 1.2 * sides) & (on_off_significance(peak, sides, np.array(0.5)) > 6)
-    return bool(tall[3:-3].any())
+def _semiconductor_percent(counts: Floats, edges_kev: Floats) -> float | None:
+    """The resolution, if some tall peak is narrower than any scintillator's."""
+    spectrum = Spectrum(counts, edges_kev)
+    bumps = find_bumps(spectrum, widest_channels=24 if len(counts) <= 2048 else 60)
+    own = np.sqrt(np.maximum(bumps.fwhm**2 - spectrum.channel_width(bumps.position) ** 2, 0))
+    percent = own / Detector("hpge", 1.0).fwhm_kev(np.maximum(bumps.position, 1))
+    sharp = (
+        (percent < 1.3) & (bumps.position > 75) & (bumps.contrast > 2) & (bumps.significance > 6)
+    )
+    return round(float(np.median(percent[sharp])), 1) if sharp.any() else None
 
 
 @lru_cache(maxsize=128)

@@ -22,6 +22,8 @@ class Tolerance:
     """Error in whatever continuum is measured, for surroundings that no template has."""
     ripple: float = 0.055
     """Changes about a peak wide: line intensities, escape peaks and backscatter."""
+    x_rays: float = 0.4
+    """Further ripple under 45 keV."""
     gain: float = 0.008
     offset_kev: float = 1.5
     width: float = 0.15
@@ -39,10 +41,11 @@ class Misfit:
         kev, width_kev = centres(edges_kev), np.diff(edges_kev)
         in_widths = np.cumsum(width_kev / np.maximum(detector.fwhm_kev(kev), 1.5 * width_kev))
         peak_wide = _correlation(in_widths * 1.5)
+        self.peak_wide = peak_wide
         self._peak_smoothing = peak_wide / peak_wide.sum(axis=1, keepdims=True)
         self._relative = tolerance.slope**2 * _correlation(np.log(kev) / 0.8)
         # X-rays under 45 keV depend on the last tenth of a millimetre of capsule and housing.
-        ripple = tolerance.ripple + 0.4 / (1 + (kev / 42) ** 8)
+        ripple = tolerance.ripple + tolerance.x_rays / (1 + (kev / 42) ** 8)
         self._relative += np.outer(ripple, ripple) * peak_wide
         self._broad = _correlation(np.log(kev) / 0.35)
         broad = _correlation(np.log(kev) / 0.12)
@@ -61,17 +64,24 @@ class Misfit:
         noise = np.sqrt(self._peak_smoothing**2 @ variance)
         return np.asarray(np.maximum(self._peak_smoothing @ counts - noise, 0))
 
-    def pile_up(self, spectrum: Floats, with_spectrum: Floats) -> Floats:
-        """The spectrum that results if every count is summed with one from `with_spectrum`."""
+    def pile_up(self, spectrum: Floats, with_spectrum: Floats, unlike: bool = False) -> Floats:
+        """The spectrum that results if every count is summed with one from `with_spectrum`.
+
+        `unlike` leaves out pairs from one peak, which a single decay seldom gives.
+        """
         pairs = np.outer(spectrum, with_spectrum / max(with_spectrum.sum(), 1e-12))
+        if unlike:
+            pairs *= 1 - self.peak_wide**0.15
         summed = np.bincount(self._sum_bin, pairs.ravel(), len(spectrum) + 1)[: len(spectrum)]
         return np.asarray(self._peak_smoothing @ summed)
 
-    def continuum_covariance(self, measured: Floats) -> Floats:
-        continuum = measured
+    def continuum(self, measured: Floats) -> Floats:
         for _ in range(4):  # shaves the peaks off
-            continuum = np.minimum(continuum, self._broad_smoothing @ continuum)
-        continuum = self._tolerance.continuum * continuum
+            measured = np.minimum(measured, self._broad_smoothing @ measured)
+        return measured
+
+    def continuum_covariance(self, measured: Floats) -> Floats:
+        continuum = self._tolerance.continuum * self.continuum(measured)
         return np.asarray(np.outer(continuum, continuum) * self._broad)
 
     def covariance(self, spectrum: Floats) -> Floats:

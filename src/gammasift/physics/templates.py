@@ -53,7 +53,7 @@ PATHS = {
 }
 _LEAST_WEIGHT_COMMON, _LEAST_WEIGHT_UNCOMMON = 0.06, 0.25
 # Behind more than this, only trace lines are left, and they would pass for anything.
-_LEAST_TRANSMISSION = 1e-6
+LEAST_TRANSMISSION = 1e-6
 UNKNOWN_PRIOR_WEIGHT = 0.02
 
 
@@ -69,7 +69,7 @@ class Templates:
         return Templates(self.labels[which], self.log_prior[which], self.spectra[which])
 
 
-def _bodies(label: str) -> dict[str | None, float]:
+def bodies(label: str) -> dict[str | None, float]:
     if label in PLUTONIUM_PERCENT:
         return {"plutonium-0.5kg": 0.5, "plutonium-8kg": 0.5}
     if label in URANIUM_235_PERCENT:
@@ -81,7 +81,7 @@ def _bodies(label: str) -> dict[str | None, float]:
 @cache
 def _arriving(library: str) -> tuple[Fields, Numbers, Floats]:
     """Every combination of label, body, shield and path, with its label and prior weight."""
-    bare = [(label, *body) for label in library_weights(library) for body in _bodies(label).items()]
+    bare = [(label, *body) for label in library_weights(library) for body in bodies(label).items()]
     sources = stack([emitted(label, body) for label, body, _ in bare])
     labels = np.array([label for label, _, _ in bare])
     commonness = np.array([library_weights(library)[label] for label in labels])
@@ -92,7 +92,7 @@ def _arriving(library: str) -> tuple[Fields, Numbers, Floats]:
     source = np.tile(np.arange(len(sources)), len(SHIELDS))
     shield_weight = np.repeat(list(SHIELDS.values()), len(sources))
     transmission = behind.totals() / behind.totals()[source]
-    gets_out = transmission > _LEAST_TRANSMISSION
+    gets_out = transmission > LEAST_TRANSMISSION
     plausible = np.clip(transmission / 1e-4, 0.2, 1)
     fields, owners, priors = [], [], []
     for path, path_weight in PATHS.items():
@@ -109,7 +109,7 @@ def _deposited(library: str, crystal: str) -> Fields:
     return deposits(without_faint_lines(_arriving(library)[0], 2e-4), crystal, "face")
 
 
-def _single_lines(detector: Detector, edges_kev: Floats) -> Fields:
+def single_lines(detector: Detector, edges_kev: Floats) -> Fields:
     """Lone gamma lines, half a peak width apart, for sources that no label describes."""
     kev = [max(edges_kev[0], 40.0)]
     while kev[-1] < edges_kev[-1]:
@@ -128,7 +128,7 @@ def source_templates(library: str, detector: Detector, edges_kev: Floats) -> Tem
 def _source_templates(library: str, detector: Detector, edges: tuple[float, ...]) -> Templates:
     edges_kev = np.array(edges)
     _, labels, weights = _arriving(library)
-    lines = _single_lines(detector, edges_kev)
+    lines = single_lines(detector, edges_kev)
     fields = stack([_deposited(library, detector.crystal), lines])
     spectra = broaden(fields, detector, edges_kev)
     in_range = spectra.sum(axis=1)

@@ -61,6 +61,13 @@ def select(fields: Fields, keep: Flags) -> Fields:
     return Fields(owner, fields.line_kev[kept], fields.line_photons[kept], fields.continuum[keep])
 
 
+def picked(fields: Fields, which: Sequence[int]) -> Fields:
+    """A few of the fields, in the order given."""
+    owner, line = np.nonzero(np.array(which, int)[:, None] == fields.line_owner)
+    continuum = fields.continuum[list(which)]
+    return Fields(owner, fields.line_kev[line], fields.line_photons[line], continuum)
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """What comes out for each photon that goes in."""

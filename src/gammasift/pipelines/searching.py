@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import takewhile
 from typing import cast
 
@@ -10,20 +11,22 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gammasift.binning.rows import join
-from gammasift.core.data import Events, Recording, Track, Waterfall
+from gammasift.core.data import Recording, Track, Waterfall
+from gammasift.core.detector import Detector
 from gammasift.core.errors import InputError, SettingError, naming_file
 from gammasift.core.results import Alarm, Gap, SearchResult
+from gammasift.io.options import ReadOptions
 from gammasift.physics.labels import library_weights
 from gammasift.physics.response import detector_named
-from gammasift.pipelines.reading import read, rows_of
+from gammasift.pipelines.batches import Input, all_results, outcomes
+from gammasift.pipelines.reading import read_with, rows_of
+from gammasift.pipelines.scaling import CalibrationOption, found_scale, scaling
 from gammasift.search.baselines import WindowMethod
 from gammasift.search.false_alarms import LOWEST_RATE, FalseAlarmCurve, shipped_curve
 from gammasift.search.method import Method, Setup
 from gammasift.search.neutrons import neutron_alarms
 from gammasift.search.registry import DEFAULT_METHOD, method_named
 from gammasift.search.stream import LEAST_ROWS, Block, SearchStream, with_extras
-
-Input = str | os.PathLike[str] | Recording | Waterfall | Events
 
 _NEUTRON_SHARE = 0.1  # of the false alarms allowed
 _MOST_TRAINING_RUNS, _MOST_TRAINING_S = 10, 4000.0
@@ -38,21 +41,32 @@ class SearchSettings:
     library: str = "all"
     detector: str | None = None
     background: str | None = None
-    """A source-free file for a baseline method to learn from."""
+    """A source-free file for a baseline method to learn from, or to find the scale in."""
+    calibration: str | None = None
 
     def __post_init__(self) -> None:
         library_weights(self.library)
-        learns_beforehand = isinstance(self.new_method(""), WindowMethod)
-        if self.background is not None and not learns_beforehand:
-            raise SettingError(f"{self.method} learns from the run itself and takes no background")
+        is_auto = scaling(self.calibration).is_auto
+        if self.background is not None and not (self.trains or is_auto):
+            raise SettingError(
+                f"{self.method} learns from the run itself, and takes a background only with "
+                "--calibration auto"
+            )
         self.curve().score_at(self.false_alarms_per_hour)
 
+    @cached_property
+    def given_detector(self) -> Detector | None:
+        return detector_named(self.detector) if self.detector else None
+
+    @property
+    def trains(self) -> bool:
+        return isinstance(self.new_method(""), WindowMethod) and self.background is not None
+
     def new_method(self, description: str) -> Method:
-        detector = detector_named(self.detector) if self.detector else None
-        return method_named(self.method)(Setup(self.library, detector, description))
+        return method_named(self.method)(Setup(self.library, self.given_detector, description))
 
     def curve(self) -> FalseAlarmCurve:
-        trained = "" if self.background is None else "/trained"
+        trained = "/trained" if self.trains else ""
         return shipped_curve(f"{self.method}/{self.library.lower()}{trained}")
 
 
@@ -64,54 +78,44 @@ def search_runs(
     library: str = "all",
     detector: str | None = None,
     background: str | os.PathLike[str] | None = None,
+    calibration: CalibrationOption = None,
 ) -> list[SearchResult]:
     """Search a file, a recording, a waterfall or events, and return one result for each run."""
     background_file = None if background is None else os.fspath(background)
-    searcher = Searcher(
-        SearchSettings(false_alarms_per_hour, method, library, detector, background_file)
+    scale = scaling(calibration).text
+    settings = SearchSettings(
+        false_alarms_per_hour, method, library, detector, background_file, scale
     )
-    if isinstance(source, Waterfall):
-        return [searcher.search(Recording(lambda: iter([source])))]
-    if isinstance(source, Events):
-        return [searcher.search(Recording(lambda: iter([source])))]
-    if isinstance(source, Recording):
-        return [searcher.search(source)]
-    results = []
-    for outcome in searcher.search_file(os.fspath(source)):
-        if isinstance(outcome, InputError):
-            raise outcome
-        results.append(outcome)
-    return results
+    return all_results(source, Searcher(settings).search, ReadOptions())
 
 
 class Searcher:
     """Searches any number of runs with one set of settings."""
 
-    def __init__(self, settings: SearchSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: SearchSettings, reading: ReadOptions | None = None) -> None:
+        self._settings, self._reading = settings, reading or ReadOptions()
+        self._scaling = scaling(settings.calibration)
         self._trained: Method | None = None
+        self._background: Recording | None = None
         if settings.background is not None:
-            recordings = read(settings.background)
+            recordings = read_with(settings.background, self._reading)
             with naming_file(settings.background):
-                self._trained = _trained_method(settings, recordings)
+                if settings.trains:
+                    scaled = [self._scaled(one) for one in recordings[:_MOST_TRAINING_RUNS]]
+                    self._trained = _trained_method(settings, scaled)
+            self._background = recordings[0]
 
     def search_file(self, file: str) -> Iterator[SearchResult | InputError]:
-        """A run that fails yields its error, and costs only itself."""
-        try:
-            recordings = read(file)
-        except InputError as error:
-            yield error
-            return
-        for recording in recordings:
-            try:
-                with naming_file(file):
-                    result = self.search(recording, file)
-            except InputError as error:
-                yield error
-            else:
-                yield result
+        return outcomes(file, self.search, self._reading)
+
+    def _scaled(self, recording: Recording) -> Recording:
+        if not self._scaling.finds_scale_of(recording):
+            return self._scaling.applied(recording)
+        with threadpool_limits(1):
+            return found_scale(recording, self._background, self._settings.given_detector)
 
     def search(self, recording: Recording, file: str = "") -> SearchResult:
+        recording = self._scaled(recording)
         settings = self._settings
         method = self._trained or settings.new_method(recording.description)
         neutron_rate = _NEUTRON_SHARE * settings.false_alarms_per_hour * bool(recording.neutrons)
@@ -136,7 +140,7 @@ def _trained_method(settings: SearchSettings, recordings: Sequence[Recording]) -
         )
 
     with threadpool_limits(1):
-        method.train(first_hour(recording) for recording in recordings[:_MOST_TRAINING_RUNS])
+        method.train(first_hour(recording) for recording in recordings)
     return method
 
 

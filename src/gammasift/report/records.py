@@ -7,7 +7,7 @@ from gammasift.core.results import Alarm, SearchResult
 from gammasift.core.version import __version__
 
 
-def _figures(value: float, count: int = 3) -> float:
+def figures(value: float, count: int = 3) -> float:
     return float(f"{value:.{count}g}")
 
 
@@ -21,7 +21,7 @@ def _alarm_record(alarm: Alarm) -> dict[str, Any]:
         "nuclides": list(alarm.nuclides),
         "alternatives": {one.label: list(one.alternatives) for one in alarm.findings},
         "score": round(alarm.score, 3),
-        "false_alarms_per_hour": _figures(alarm.false_alarms_per_hour, 2),
+        "false_alarms_per_hour": figures(alarm.false_alarms_per_hour, 2),
         "latitude_deg": alarm.latitude_deg,
         "longitude_deg": alarm.longitude_deg,
     }
@@ -41,12 +41,12 @@ def search_record(result: SearchResult) -> dict[str, Any]:
         "detection_limits": [
             {
                 "label": limit.label,
-                "peak_counts_per_s": _figures(limit.peak_counts_per_s),
-                "pass_fwhm_s": _figures(limit.pass_fwhm_s, 2),
+                "peak_counts_per_s": figures(limit.peak_counts_per_s),
+                "pass_fwhm_s": figures(limit.pass_fwhm_s, 2),
             }
             for limit in result.detection_limits
         ],
         "detector": asdict(result.detector),
-        "background_counts_per_s": _figures(result.background_counts_per_s, 4),
+        "background_counts_per_s": figures(result.background_counts_per_s, 4),
         "notes": list(result.notes),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gammasift.core.detector import Detector
 from gammasift.core.results import Alarm, Finding, SearchResult
 from gammasift.core.truth import Truth
 
@@ -17,6 +18,10 @@ def printable(text: str) -> str:
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+
+
+def treated_as(detector: Detector) -> str:
+    return f"treated as {detector.crystal} at {detector.fwhm_662_percent:.2g}% FWHM"
 
 
 def _named(findings: Sequence[Finding]) -> str:
@@ -42,11 +47,11 @@ def _alarm_row(alarm: Alarm) -> list[str]:
 
 
 def search_text(result: SearchResult) -> str:
-    detector, count = result.detector, len(result.alarms)
+    count = len(result.alarms)
     lines = [
         f"{printable(result.file)}, run {result.run}: {result.duration_s:.0f} s, "
         f"background {result.background_counts_per_s:.0f} counts/s, "
-        f"treated as {detector.crystal} at {detector.fwhm_662_percent:g}% FWHM"
+        f"{treated_as(result.detector)}"
     ]
     if result.throughout:
         lines.append(f"Present throughout: {_named(result.throughout)}")

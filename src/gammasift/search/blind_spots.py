@@ -5,6 +5,8 @@ import numpy as np
 from gammasift.binning.rows import moving_sums, true_spans
 from gammasift.core.arrays import Flags, Floats
 from gammasift.core.data import Waterfall
+from gammasift.identify.confirming import confirmed_steady
+from gammasift.identify.spectrum import Spectrum
 from gammasift.identify.steady import steady_sources
 from gammasift.search.method import Candidate
 from gammasift.search.passes import Pass
@@ -24,6 +26,11 @@ def steady_candidates(prepared: Prepared, quiet: Flags) -> tuple[Candidate, ...]
     found = steady_sources(
         counts, waterfall.energy_edges_kev, prepared.detector, prepared.templates
     )
+    if found:
+        recorded = prepared.recorded
+        total = (quiet.astype(np.float32) @ recorded.counts).astype(np.float64)
+        spectrum = Spectrum(total, recorded.energy_edges_kev)
+        found = confirmed_steady(found, spectrum, set(prepared.templates.labels.tolist()))
     start_s, stop_s = waterfall.time_edges_s[[0, -1]].tolist()
     return tuple(
         Candidate((start_s + stop_s) / 2, start_s, stop_s, (finding,), score)

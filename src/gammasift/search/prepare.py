@@ -28,6 +28,8 @@ class Prepared:
     templates: Templates
     gains: Floats
     """The recorded over the true energy, in each block of 30 s."""
+    recorded: Waterfall
+    """The same rows at their full resolution."""
 
     @property
     def row_s(self) -> float:
@@ -93,7 +95,7 @@ def prepare(
     if not rebin(spectrum, own_kev, edges_kev).any():
         raise InputError(f"there are no counts from {edges_kev[0]:.0f} to {edges_kev[-1]:.0f} keV")
     templates = source_templates(library, detector, edges_kev)
-    return Prepared(regained(waterfall, gains, edges_kev), detector, templates, gains)
+    return Prepared(regained(waterfall, gains, edges_kev), detector, templates, gains, waterfall)
 
 
 def regained(waterfall: Waterfall, gains: Floats, edges_kev: Floats) -> Waterfall:

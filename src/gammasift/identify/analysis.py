@@ -1,0 +1,78 @@
+"""From a spectrum to the nuclides in it."""
+
+import numpy as np
+
+from gammasift.core.identification import Identification, Nuclide
+from gammasift.core.results import UNKNOWN
+from gammasift.identify.broad_naming import broad_fit
+from gammasift.identify.evidence import curves, excess_line, lines_of, peak_limits, unexplained
+from gammasift.identify.greedy import Source
+from gammasift.identify.narrow_fit import NarrowFit
+from gammasift.identify.scene import Scene
+from gammasift.identify.trials import Choice
+from gammasift.identify.verdict import judge
+from gammasift.physics.forms import NATURAL_LABELS, still_forms
+
+_PEAKLESS = {"Sr-90", "Y-90", "P-32", "Tl-204", "Cf-252"}
+
+
+def identification(scene: Scene, choice: Choice) -> Identification:
+    fitted = _fitted(scene)
+    verdict = judge(scene, fitted)
+    withheld = [one for one in verdict.named if one.label == UNKNOWN or _is_in_doubt(one, choice)]
+    kept = [one for one in verdict.named if one not in withheld]
+    man_made = {one.label for one in kept} - set(NATURAL_LABELS)
+    nuclides = tuple(_nuclide(scene, one, choice, man_made) for one in kept)
+    orphans = [*withheld, *verdict.rejected]
+    owners = [one for one in fitted if all(one.counts is not other.counts for other in orphans)]
+    left, notes = unexplained(scene, owners, orphans), []
+    if not nuclides and not left and scene.has_large_excess:
+        left = (excess_line(scene),)
+        notes.append("the excess over the background matches no nuclide; its densest part is given")
+    return Identification(
+        nuclides=nuclides,
+        unexplained=left,
+        natural=() if choice.rival else tuple(verdict.natural),
+        detection_limits=peak_limits(scene, [one.label for one in nuclides]),
+        detector=scene.detector,
+        live_s=scene.sample.spectrum.live_s,
+        curves=curves(scene, owners),
+        notes=tuple(notes),
+    )
+
+
+def _fitted(scene: Scene) -> list[Source]:
+    if not scene.is_narrow:
+        return broad_fit(scene).sources()
+    sources = NarrowFit(scene.areas, still_forms(scene.detector.crystal)).sources()
+    if scene.has_large_excess and not judge(scene, sources).named:
+        sources += [one for one in broad_fit(scene).sources() if one.label in _PEAKLESS]
+    return sources
+
+
+def _is_in_doubt(source: Source, choice: Choice) -> bool:
+    """A name must hold on the scale that fits best, even if that scale can't be confirmed."""
+    rival = choice.rival
+    if rival is None:
+        return False
+    is_near = abs(np.log(rival.scale.gain / choice.trial.scale.gain)) < 0.12
+    if source.label in NATURAL_LABELS:
+        return not (
+            is_near
+            and rival.labels & set(NATURAL_LABELS)
+            and not rival.man_made - choice.trial.man_made
+        )
+    return not (is_near and {source.label, *source.finding.alternatives} & rival.labels)
+
+
+def _nuclide(scene: Scene, source: Source, choice: Choice, named: set[str]) -> Nuclide:
+    # What would take this label's place on a scale that fits about as well.
+    swaps = [one.man_made - named for one in choice.near if named - one.man_made == {source.label}]
+    others = [*source.finding.alternatives, *(min(one) for one in swaps if len(one) == 1)]
+    return Nuclide(
+        source.label,
+        source.finding.category,
+        float(np.sqrt(source.evidence)),
+        tuple(dict.fromkeys(others)),
+        lines_of(scene, source),
+    )

@@ -1,0 +1,146 @@
+"""Energy scales for a germanium spectrum, from the pattern of its peaks."""
+
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from gammasift.core.arrays import Floats
+from gammasift.core.detector import Detector
+from gammasift.identify.allowances import allowances
+from gammasift.identify.detectors import GERMANIUM
+from gammasift.identify.matching import confirming_kev, line_areas
+from gammasift.identify.narrow_fit import Areas, NarrowFit
+from gammasift.identify.peaks import Peaks
+from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, shifts_kev
+from gammasift.identify.trials import Belief, Expectation, Trial, trial_forms
+
+_STEP_KEV, _MATCH_KEV = 0.2, 0.6
+_PAIRED, _SCORED, _TRIED = 7, 24, 4
+_LOWEST_KEV = 25.0
+
+
+@cache
+def _key_lines(expectation: Expectation) -> tuple[Floats, Floats]:
+    """The lines that a strong peak is likely to be, and the log-odds of a peak at each energy."""
+    forms = trial_forms(GERMANIUM, expectation)
+    owner, kev, counts = forms.fields.line_owner, forms.fields.line_kev, forms.fields.line_photons
+    visible = counts * np.sqrt(kev) * (kev > _LOWEST_KEV)
+    strongest = np.zeros(len(forms.labels))
+    np.maximum.at(strongest, owner, visible)
+    share = visible / np.maximum(strongest[owner], 1e-12)
+    weight = np.zeros(round(3600 / _STEP_KEV))
+    odds = share * np.exp(forms.log_prior[owner]) * (share > 0.03)
+    np.maximum.at(weight, np.round(kev / _STEP_KEV).astype(int), odds)
+    kernel = np.exp(-0.5 * (np.arange(-12, 13) * _STEP_KEV / _MATCH_KEV) ** 2)
+    energies = np.arange(len(weight)) * _STEP_KEV
+    # Lines crowd at low energies, where a match says less.
+    rarity = np.convolve(np.sqrt(weight), kernel, "same") * (10 + energies / 4)
+    return energies[weight > 0.005], np.log1p(rarity)
+
+
+def gross_areas(spectrum: Spectrum, peaks: Peaks, scale: Scale) -> Areas:
+    excused = allowances(spectrum, peaks, scale)
+    return Areas(
+        peaks,
+        scale,
+        float(spectrum.counts.sum()),
+        peaks.area,
+        peaks.sigma**2,
+        excused,
+        peaks.left_area,
+        peaks.left_sigma**2,
+    )
+
+
+class NarrowFitter:
+    def __init__(self, spectrum: Spectrum, peaks: Peaks, expectation: Expectation) -> None:
+        self.spectrum, self.peaks, self._expectation = spectrum, peaks, expectation
+        strong = np.argsort(-peaks.significance)[:_SCORED]
+        self._strong = peaks.position[strong[peaks.significance[strong] > 4]]
+        self.drift = np.array([0.0005, 0.3, 0.0001])
+        self.stored = Belief(Scale(), np.diag([0.0012, 0.7, 0.0004]) ** 2)
+        self.miscalibrated = Belief(Scale(), np.diag([0.04, 9, 0.006]) ** 2, 12.0, True)
+        start = Scale(2000 / float(spectrum.edges[-1]))
+        self.unknown = Belief(start, np.diag([1.0, 12, 0.003]) ** 2, 20.0, True)
+
+    def detector(self, trial: Trial) -> Detector:
+        fwhm = self.peaks.width(trial.scale.position(np.array([PIVOT_KEV])))[0] * trial.scale.gain
+        return Detector(GERMANIUM, round(max(100 * float(fwhm) / PIVOT_KEV, 0.05), 2))
+
+    def agree(self, one: Scale, other: Scale) -> bool:
+        position = self._strong[:5] if len(self._strong) else self.spectrum.edges[-1:] / 2
+        return bool(np.median(np.abs(one.kev(position) - other.kev(position))) < 1.0)
+
+    def trials(self, belief: Belief) -> list[Trial]:
+        starts = self._starts(belief)
+        if not belief.is_wide and not any(self.agree(one, belief.scale) for one in starts):
+            starts.append(belief.scale)
+        return [self._refined(start, belief) for start in starts]
+
+    def suspects(self, chosen: Trial) -> list[Trial]:
+        return self.trials(self.unknown) if len(chosen.lines_kev) < len(self._strong) / 2 else []
+
+    def _starts(self, belief: Belief) -> list[Scale]:
+        """Put one or two strong peaks on key lines, and keep the scales that the rest bear out."""
+        lines_kev, log_odds = _key_lines(self._expectation)
+        spread, centre = np.sqrt(np.diag(belief.covariance)), belief.scale
+        believed = centre.kev(self._strong)
+        slack = np.expm1(2.5 * spread[0]) * believed + 2.5 * spread[1]
+        options = [
+            lines_kev[np.abs(lines_kev - kev) < most]
+            for kev, most in zip(believed, slack, strict=True)
+        ]
+        gains, offsets = [np.zeros(0)], [np.zeros(0)]
+        for index, kev in enumerate(options[:_PAIRED]):
+            gains.append(kev / believed[index])
+            offsets.append(np.zeros(len(kev)))
+        for one, other in combinations(range(min(len(options), _PAIRED)), 2):
+            if abs(np.log(self._strong[one] / self._strong[other])) > 0.1:
+                gain = (options[one][:, None] - options[other]) / (believed[one] - believed[other])
+                offset = options[one][:, None] - gain * believed[one]
+                fits = (gain > 0) & (np.abs(offset) < 3 * spread[1])
+                gains.append(gain[fits])
+                offsets.append(offset[fits])
+        gain, offset = np.concatenate(gains), np.concatenate(offsets)
+        kev = gain[:, None] * believed + offset[:, None]
+        score = log_odds[np.clip(kev / _STEP_KEV + 0.5, 0, len(log_odds) - 1).astype(int)].sum(
+            axis=1
+        )
+        score -= ((np.log(gain) / spread[0]) ** 2 + (offset / spread[1]) ** 2) / 2
+        starts: list[Scale] = []
+        most = 2 * _TRIED if belief.is_unknown else _TRIED if belief.is_wide else 2
+        for one in np.argsort(-score)[:200].tolist():
+            scale = centre.moved(np.array([np.log(gain[one]), offset[one], 0]))
+            if len(starts) == most or score[one] < score.max() - 15:
+                break
+            if not any(self.agree(scale, other) for other in starts):
+                starts.append(scale)
+        return starts
+
+    def _refined(self, scale: Scale, belief: Belief) -> Trial:
+        peaks, forms = self.peaks, trial_forms(GERMANIUM, self._expectation)
+        for _ in range(5):
+            areas = gross_areas(self.spectrum, peaks, scale)
+            fit = NarrowFit(areas, forms)
+            mix = fit.best(thorough=False)
+            fitted = fit.fitted(mix.parts)
+            area, kev = line_areas(peaks, scale, fitted)
+            total = area.sum(axis=0)
+            own = (total > 0.5 * peaks.area) & (scale.kev(peaks.position) > _LOWEST_KEV)
+            true_kev, position = (area * kev).sum(axis=0)[own] / total[own], peaks.position[own]
+            error_kev = true_kev - scale.kev(position)
+            fwhm_kev = peaks.width(position) * scale.gain
+            sigma_kev = np.hypot(0.6 * fwhm_kev / peaks.significance[own], 0.12 * fwhm_kev)
+            sigma_kev = np.hypot(sigma_kev, 0.3 * error_kev)
+            scale, covariance = belief.updated(
+                scale, shifts_kev(true_kev) / sigma_kev, error_kev / sigma_kev
+            )
+            left_kev = true_kev - scale.kev(position)
+            if np.abs((left_kev - error_kev) / fwhm_kev).max(initial=0) < 0.3:
+                break
+        misfit = mix.cost + float(np.sum((left_kev / sigma_kev) ** 2))
+        labels = frozenset(fit.labels(mix))
+        return Trial(
+            scale, covariance, misfit, labels, confirming_kev(peaks, scale, fitted), belief
+        )
