@@ -28,7 +28,9 @@ def identification(scene: Scene, choice: Choice) -> Identification:
     left, notes = unexplained(scene, owners, orphans), []
     if not nuclides and not left and scene.has_large_excess:
         left = (excess_line(scene),)
-        notes.append("the excess over the background matches no nuclide; its densest part is given")
+        notes.append(
+            "the excess over the background has no peak to name; its densest energy is given"
+        )
     return Identification(
         nuclides=nuclides,
         unexplained=left,
@@ -46,7 +48,7 @@ def _fitted(scene: Scene) -> list[Source]:
         return broad_fit(scene).sources()
     sources = NarrowFit(scene.areas, still_forms(scene.detector.crystal)).sources()
     if scene.has_large_excess and not judge(scene, sources).named:
-        sources += [one for one in broad_fit(scene).sources() if one.label in _PEAKLESS]
+        sources += broad_fit(scene, _PEAKLESS).sources()[:1]
     return sources
 
 

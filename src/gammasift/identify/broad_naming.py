@@ -1,5 +1,7 @@
 """Setting up the fit of a scintillator's or CZT spectrum, on its final scale."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from gammasift.binning.energy import centres
@@ -19,7 +21,7 @@ _ANOTHER_DAY = Tolerance(slope=0.07, scatter=0.03, ripple=0.012, x_rays=0.1, gai
 _FALLOUT_SHARE = 0.015
 
 
-def broad_fit(scene: Scene) -> BroadFit:
+def broad_fit(scene: Scene, only: Collection[str] = ()) -> BroadFit:
     sample, detector = scene.sample, scene.detector
     spectrum = sample.spectrum.between(*sample.scale.position(_RANGE_KEV))
     edges = binned_edges(spectrum, detector, sample.scale)
@@ -33,6 +35,7 @@ def broad_fit(scene: Scene) -> BroadFit:
     forms = with_lone_lines(
         (still_forms if scene.background else gross_forms)(detector.crystal), detector, edges_kev
     )
+    forms = forms.of(only) if only else forms
     spectra = broaden(forms.fields, detector, edges_kev)
     return BroadFit(whitening @ (counts - behind), whitening, forms, spectra, centres(edges_kev))
 

@@ -214,11 +214,13 @@ class BroadFitter:
             shapes = self._whitening @ broaden(fitted, one, edges_kev).T
             left = self._data - shapes @ np.linalg.lstsq(shapes, self._data)[0]
             wider = np.log(one.fwhm_662_percent / fit.detector.fwhm_662_percent) / 0.2
-            return float(left @ left + wider**2 + ((one.fwhm_power - FWHM_POWER) / 0.07) ** 2)
+            return float(left @ left + wider**2 + ((one.fwhm_power - FWHM_POWER) / 0.09) ** 2)
 
         best = fit.detector
         for factors in (np.geomspace(0.7, 1.4, 7), np.geomspace(0.92, 1.08, 3)):
             widths = (best.fwhm_662_percent * factors).round(2).tolist()
             best = min((replace(best, fwhm_662_percent=one) for one in widths), key=cost)
-            best = min((replace(best, fwhm_power=one) for one in (0.55, 0.62, 0.7, 0.78)), key=cost)
+            best = min(
+                (replace(best, fwhm_power=one) for one in (0.48, 0.55, 0.62, 0.7, 0.78)), key=cost
+            )
         return best

@@ -13,6 +13,7 @@ from gammasift.physics.response import DETECTORS
 FWHM_POWER = 0.7
 GERMANIUM = "hpge-40"
 
+_WIDEST_PERCENT = 20.0
 _NARROW_PERCENT, _GERMANIUM_PERCENT, _NARROW_RAW_SHARE = 0.7, 0.5, 0.006
 # The crystals tried, and the resolutions at 662 keV in percent that each can have.
 _CRYSTALS = {
@@ -78,7 +79,7 @@ class Crystals:
             return (self._given or DETECTORS[[*self._named, "nai-3x3"][0]]).fwhm_662_percent
         # In steps, so that templates can be reused.
         steps = round((1 - FWHM_POWER) * np.log(scale.gain / self._rough.gain) / np.log(1.15))
-        return float(np.clip(self._percent * 1.15**steps, 0.7, 13))
+        return float(np.clip(self._percent * 1.15**steps, 0.7, _WIDEST_PERCENT))
 
     def on(self, scale: Scale) -> list[Detector]:
         percent = self._percent_on(scale)
@@ -86,16 +87,19 @@ class Crystals:
             usual = self._given.fwhm_662_percent
             width = float(np.clip(percent, usual / 1.4, usual * 1.4))
             return [replace(self._given, fwhm_662_percent=round(width, 1))]
+        # A small crystal's noise widens its low peaks, which a lower power allows for.
+        power = FWHM_POWER - round(np.log(max(percent / 12, 1)) / np.log(662 / 70), 2)
+        percent = min(percent, 12)
         fitting = [one for one, (low, high) in _CRYSTALS.items() if low <= percent <= high]
         return [
-            Detector(one, round(float(np.clip(percent, *_CRYSTALS[one])), 1), FWHM_POWER)
+            Detector(one, round(float(np.clip(percent, *_CRYSTALS[one])), 1), power)
             for one in self._named or fitting
         ]
 
     def surprise(self, scale: Scale) -> float:
         """In chi-square: how unusual a detector the widths would mean."""
         usual, spread, rarity = _USUAL_PERCENT[self.on(scale)[0].material]
-        return float((np.log(self._percent_on(scale) / usual) / spread) ** 2 + rarity)
+        return float((np.log(min(self._percent_on(scale), 14) / usual) / spread) ** 2 + rarity)
 
 
 def _measured_percent(bumps: Sequence[Bumps], rough: Scale) -> float | None:
@@ -104,7 +108,7 @@ def _measured_percent(bumps: Sequence[Bumps], rough: Scale) -> float | None:
     for one in bumps:
         kev = rough.kev(one.position)
         percent = one.fwhm * rough.gain / Detector("nai", 1.0, FWHM_POWER).fwhm_kev(kev)
-        usable = (kev > 50) & (percent < 14) & (percent > 0.4)
+        usable = (kev > 50) & (percent < np.where(kev < 140, _WIDEST_PERCENT, 14)) & (percent > 0.4)
         percents.append(percent[usable])
         weights.append((np.log(one.significance / 3) * np.minimum(kev / 300, 1))[usable])
     percent = np.concatenate(percents)

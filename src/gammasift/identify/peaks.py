@@ -80,7 +80,7 @@ def find_peaks(spectrum: Spectrum, fwhm: Width, curvature: float) -> Peaks:
     """`curvature` is how far the continuum may bulge under a peak, as a share of itself."""
 
     def width(position: Floats) -> Floats:
-        return np.hypot(fwhm(position), 1.1 * spectrum.channel_width(position))
+        return np.asarray(np.hypot(fwhm(position), 1.1 * spectrum.channel_width(position)))
 
     edges = even_steps(spectrum.edges, width, _STEPS_PER_FWHM)
     counts, steps = spectrum.on(edges), np.arange(len(edges) - 1)

@@ -92,13 +92,7 @@ def _ground(scene: Scene, sources: Sequence[Source], least: float) -> tuple[list
             continue
         if not stands_out:
             natural |= {series} if has_lines else set()
-        elif not has_lines and not is_rock:
-            # Its continuum alone says that this is natural, but not which series it is.
-            rivals = (*one.finding.alternatives, *_HEADS)
-            others = tuple(dict.fromkeys(name for name in rivals if _GROUND.get(name) != series))
-            if not man_made and scene.has_large_excess:
-                raised.append(replace(one, finding=Finding(series, CATEGORY[series], others)))
-        else:
+        elif has_lines or is_rock:  # a continuum alone could as well be a shielded source's
             raised += _by_uranium(one, leads and one.evidence > least, scene.is_narrow)
     return raised, natural
 

@@ -1,5 +1,6 @@
 """The forms that each label takes in front of a detector that stands still."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
@@ -80,7 +81,8 @@ class Forms:
 
     @cached_property
     def is_natural(self) -> Flags:
-        return np.isin(self.labels, (*NATURAL_LABELS, OWN_ACTIVITY))
+        """Expected in any spectrum. Pb-210 isn't: its bremsstrahlung would pass for any other."""
+        return np.isin(self.labels, list({*NATURAL_LABELS, OWN_ACTIVITY} - {"Pb-210"}))
 
     @cached_property
     def rarity(self) -> Floats:
@@ -88,6 +90,10 @@ class Forms:
         best = np.full(self.label_codes.max() + 1, -np.inf)
         np.maximum.at(best, self.label_codes, self.log_prior)
         return np.asarray(-2 * best[self.label_codes])
+
+    def of(self, labels: Collection[str]) -> "Forms":
+        keep = np.isin(self.labels, list(labels))
+        return Forms(self.labels[keep], self.log_prior[keep], select(self.fields, keep))
 
     def joined(self, label: str, log_prior: float, fields: Fields) -> "Forms":
         labels = np.append(self.labels, [label] * len(fields))
