@@ -5,8 +5,9 @@ import numpy as np
 from gammasift.core.identification import Identification, Nuclide
 from gammasift.core.results import UNKNOWN
 from gammasift.identify.broad_naming import broad_fit
-from gammasift.identify.evidence import curves, excess_line, lines_of, peak_limits, unexplained
+from gammasift.identify.evidence import curves, excess_line, lines_of, unexplained
 from gammasift.identify.greedy import Source
+from gammasift.identify.limits import peak_limits
 from gammasift.identify.narrow_fit import NarrowFit
 from gammasift.identify.scene import Scene
 from gammasift.identify.trials import Choice
@@ -35,7 +36,7 @@ def identification(scene: Scene, choice: Choice) -> Identification:
         nuclides=nuclides,
         unexplained=left,
         natural=() if choice.rival else tuple(verdict.natural),
-        detection_limits=peak_limits(scene, [one.label for one in nuclides]),
+        detection_limits=() if nuclides or left else peak_limits(scene),
         detector=scene.detector,
         live_s=scene.sample.spectrum.live_s,
         curves=curves(scene, owners),

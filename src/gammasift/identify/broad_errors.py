@@ -26,7 +26,7 @@ _BACKSCATTER_SHARE = 0.03
 _STRAY_LINES = (
     (np.array([[72.8, 0.28], [75.0, 0.47], [84.8, 0.19], [87.3, 0.06]]), 100.0, 0.04),
     (np.array([[77.1, 0.5], [87.3, 0.2], [93.0, 0.3]]), 130.0, 0.02),
-    (np.array([[ELECTRON_MASS_KEV, 1.0]]), 1500.0, 0.08),
+    (np.array([[ELECTRON_MASS_KEV, 1.0]]), 1500.0, 0.04),
 )
 
 
@@ -50,13 +50,15 @@ def source_covariance(
     is_soft = centres(edges_kev) < 45
     companions = min(2 * excess[~is_soft].sum() / (excess[is_soft].sum() + 1), 1)
     misfit = Misfit(detector, edges_kev, replace(TOLERANCE, x_rays=0.05 + 0.3 * companions))
+    peaks = excess - shaved(excess, edges_kev)
     rows = np.vstack(
-        [_near_threshold(excess, edges_kev), _surroundings(excess, edges_kev, detector)]
+        [_near_threshold(excess - peaks, edges_kev), _surroundings(excess, edges_kev, detector)]
     )
-    peaks = excess - _shaved(excess, edges_kev)
     ripple = np.hypot(_PEAK_RIPPLE * peaks, _summed(peaks, excess + np.sqrt(variance), misfit))
     ripple = np.hypot(ripple, _flanks(peaks, detector))
-    covariance = misfit.covariance(excess) + misfit.continuum_covariance(excess) + rows.T @ rows
+    covariance = (
+        misfit.covariance(excess) + misfit.continuum_covariance(excess - peaks, 0) + rows.T @ rows
+    )
     covariance += np.diag((0.012 * excess + 0.02 * peaks) ** 2)  # uneven channels, odd shapes
     return np.asarray(covariance + np.outer(ripple, ripple) * misfit.peak_wide)
 
@@ -89,7 +91,7 @@ def _surroundings(excess: Floats, edges_kev: Floats, detector: Detector) -> Floa
     return broaden(stack(fields), detector, edges_kev)
 
 
-def _shaved(counts: Floats, edges_kev: Floats) -> Floats:
+def shaved(counts: Floats, edges_kev: Floats) -> Floats:
     """The continuum under peaks a few bins wide."""
     logs = np.log(counts / np.diff(edges_kev) + 1e-3)
     for reach in (4, 3, 2, 1):

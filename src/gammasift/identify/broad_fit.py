@@ -4,8 +4,9 @@ from copy import copy
 
 import numpy as np
 
+from gammasift.binning.energy import centres
 from gammasift.core.arrays import Flags, Floats
-from gammasift.identify.broad_errors import whitening_for
+from gammasift.identify.broad_errors import shaved, whitening_for
 from gammasift.identify.greedy import TILT_SIGMA, GreedyFit, Mix, Part, tilt_basis
 from gammasift.physics.forms import Forms
 
@@ -22,12 +23,12 @@ class BroadFit(GreedyFit):
     """Generalised least squares. `whitening` already allows for all that no template holds."""
 
     def __init__(
-        self, data: Floats, whitening: Floats, forms: Forms, spectra: Floats, kev: Floats
+        self, data: Floats, whitening: Floats, forms: Forms, spectra: Floats, edges_kev: Floats
     ) -> None:
-        """`data` is whitened; `spectra` is [form, bin], and `kev` is each bin's energy."""
+        """`data` is whitened; `spectra` is [form, bin]."""
         super().__init__(forms, _LABEL_PRICE, _NATURAL_PRICE)
         self._data, self._whitening, self._spectra = data, whitening, spectra
-        self._kev, self._basis = kev, tilt_basis(kev)
+        self._edges_kev, self._basis = edges_kev, tilt_basis(centres(edges_kev))
         self._shapes = spectra @ whitening.T.astype(spectra.dtype)
         self._power = np.einsum("ij,ij->i", self._shapes, self._shapes)
 
@@ -70,7 +71,9 @@ class BroadFit(GreedyFit):
             return np.inf
         forms, tilts = _unpacked(without.parts)
         # The tilt can't mend X-rays, which hang on self-absorption and on dated tables.
-        error = self.spectra(forms, tilts).sum(axis=0) * (0.04 + 0.5 / (1 + (self._kev / 105) ** 8))
+        others = self.spectra(forms, tilts).sum(axis=0)
+        peaks = others - shaved(others, self._edges_kev)
+        error = 0.04 * others + 0.7 * peaks / (1 + (centres(self._edges_kev) / 105) ** 8)
         steps = np.arange(len(error))
         stray = np.outer(error, error) * np.exp(-0.5 * ((steps[:, None] - steps) / 1.6) ** 2)
         further = whitening_for(np.eye(len(error)) + self._whitening @ stray @ self._whitening.T)

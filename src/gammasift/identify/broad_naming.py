@@ -18,10 +18,10 @@ from gammasift.stats.poisson import smoothed_spectrum
 
 _RANGE_KEV = np.array([15.0, 3300.0])
 _ANOTHER_DAY = Tolerance(slope=0.07, scatter=0.03, ripple=0.012, x_rays=0.1, gain=0.008, width=0.05)
-_FALLOUT_SHARE = 0.015
+_FALLOUT_SHARE = 0.005
 
 
-def broad_fit(scene: Scene, only: Collection[str] = ()) -> BroadFit:
+def broad_fit(scene: Scene, only: Collection[str] = (), with_natural: bool = False) -> BroadFit:
     sample, detector = scene.sample, scene.detector
     spectrum = sample.spectrum.between(*sample.scale.position(_RANGE_KEV))
     edges = binned_edges(spectrum, detector, sample.scale)
@@ -32,12 +32,13 @@ def broad_fit(scene: Scene, only: Collection[str] = ()) -> BroadFit:
     excess = np.maximum(expected - behind, 0)
     covariance += source_covariance(excess, variance, edges_kev, detector)
     whitening = whitening_for(covariance + np.diag(variance))
-    forms = with_lone_lines(
-        (still_forms if scene.background else gross_forms)(detector.crystal), detector, edges_kev
-    )
-    forms = forms.of(only) if only else forms
+    forms = (still_forms if scene.background else gross_forms)(detector.crystal)
+    if only:
+        forms = forms.of([*only, *forms.labels[forms.is_natural & with_natural]])
+    else:
+        forms = with_lone_lines(forms, detector, edges_kev)
     spectra = broaden(forms.fields, detector, edges_kev)
-    return BroadFit(whitening @ (counts - behind), whitening, forms, spectra, centres(edges_kev))
+    return BroadFit(whitening @ (counts - behind), whitening, forms, spectra, edges_kev)
 
 
 def _background(scene: Scene, edges_kev: Floats, expected: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Scales and detectors for a spectrum whose peaks overlap: scintillators and CZT."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +11,7 @@ from gammasift.core.detector import Detector
 from gammasift.core.results import OWN_ACTIVITY
 from gammasift.identify.broad_errors import binned_edges, source_covariance, whitening_for
 from gammasift.identify.broad_fit import BroadFit
-from gammasift.identify.detectors import FWHM_POWER, Crystals
+from gammasift.identify.detectors import Crystals
 from gammasift.identify.greedy import Mix, tilt_basis
 from gammasift.identify.matching import confirming_kev
 from gammasift.identify.peaks import find_peaks
@@ -79,7 +79,7 @@ class BroadFitter:
         self.peaks = find_peaks(
             self.spectrum, lambda x: detector.fwhm_kev(rough.kev(x)) / rough.gain, CURVATURE
         )
-        self._fit_of: dict[tuple[Belief, float], _Fit] = {}
+        self._detector_of: dict[tuple[Belief, float], Detector] = {}
 
         channel_kev = float(spectrum.channel_width(np.array([60 / rough.gain]))[0]) * rough.gain
         sharp = min(detector.fwhm_662_percent / 6, 1)
@@ -91,7 +91,7 @@ class BroadFitter:
         self.unknown = Belief(start, np.diag([10, 10, 0.02]) ** 2, 10.0, True)
 
     def detector(self, trial: Trial) -> Detector:
-        return self._sharpened(self._fit_of[trial.belief, trial.misfit])
+        return self._detector_of[trial.belief, trial.misfit]
 
     def agree(self, one: Scale, other: Scale) -> bool:
         position = self.peaks.position[np.argsort(-self.peaks.significance)[:3]]
@@ -116,7 +116,10 @@ class BroadFitter:
 
     def suspects(self, chosen: Trial) -> list[Trial]:
         tallest = self.peaks.position[np.argsort(-self.peaks.significance)[:3]]
-        if len(chosen.lines_kev) > 2 or len(self.peaks.position) < 2:
+        if (
+            len(chosen.lines_kev) > max(2, np.sum(self.peaks.significance > 4) / 2)
+            or len(self.peaks.position) < 2
+        ):
             return []
         starts = [Scale(kev / one) for one in tallest.tolist() for kev in _LIKELIEST_LINES_KEV]
         fits = [self._fit(self._crystals.on(one)[0], one) for one in starts]
@@ -147,10 +150,7 @@ class BroadFitter:
 
     def _fit(self, detector: Detector, scale: Scale, thorough: bool = False) -> _Fit:
         forms = trial_forms(detector.crystal, self._expectation)
-        spectra, kev = (
-            self._spectra(_running_counts(detector), scale),
-            scale.kev(centres(self._edges)),
-        )
+        spectra, kev = self._spectra(_running_counts(detector), scale), scale.kev(self._edges)
         fit = BroadFit(self._data, self._whitening, forms, spectra, kev)
         mix, short = fit.best(thorough), np.log(min(kev[-1] / _USUAL_TOP_KEV, 1)) / 0.6
         return _Fit(detector, scale, fit, mix, mix.cost + self._crystals.surprise(scale) + short**2)
@@ -187,9 +187,8 @@ class BroadFitter:
         others = [self._fit(one, fit.scale) for one in self._crystals.on(fit.scale)[1:]]
         fit, covariance = min([fit, *others], key=cost), belief.covariance
         for factor in (1.15, 1 / 1.15):  # Widths measured on blends or on few counts may be off.
-            for _ in range(2):
-                percent = round(min(fit.detector.fwhm_662_percent * factor, 14), 1)
-                other = self._fit(replace(fit.detector, fwhm_662_percent=percent), fit.scale)
+            for _ in range(3):
+                other = self._fit(self._crystals.widened(fit.detector, factor), fit.scale)
                 if cost(other) > cost(fit) - 3:
                     break
                 fit = other
@@ -199,28 +198,15 @@ class BroadFitter:
             gain, fit = cost(fit) - cost(better), min(fit, better, key=cost)
             if gain < 3 or not fit.mix.parts:
                 break
-        lines = confirming_kev(self.peaks, fit.scale, fit.fit.fitted(fit.mix.parts))
-        self._fit_of[belief, fit.misfit] = fit
+        fitted = fit.fit.fitted(fit.mix.parts)
+        lines = confirming_kev(self.peaks, fit.scale, fitted)
+        self._detector_of[belief, fit.misfit] = fit.detector
         return Trial(
-            fit.scale, covariance, fit.misfit, frozenset(fit.fit.labels(fit.mix)), lines, belief
+            fit.scale,
+            covariance,
+            fit.misfit,
+            frozenset(fit.fit.labels(fit.mix)),
+            lines,
+            belief,
+            fitted,
         )
-
-    def _sharpened(self, fit: _Fit) -> Detector:
-        if not fit.mix.parts:
-            return fit.detector
-        fitted, edges_kev = fit.fit.fitted(fit.mix.parts), fit.scale.kev(self._edges)
-
-        def cost(one: Detector) -> float:
-            shapes = self._whitening @ broaden(fitted, one, edges_kev).T
-            left = self._data - shapes @ np.linalg.lstsq(shapes, self._data)[0]
-            wider = np.log(one.fwhm_662_percent / fit.detector.fwhm_662_percent) / 0.2
-            return float(left @ left + wider**2 + ((one.fwhm_power - FWHM_POWER) / 0.09) ** 2)
-
-        best = fit.detector
-        for factors in (np.geomspace(0.7, 1.4, 7), np.geomspace(0.92, 1.08, 3)):
-            widths = (best.fwhm_662_percent * factors).round(2).tolist()
-            best = min((replace(best, fwhm_662_percent=one) for one in widths), key=cost)
-            best = min(
-                (replace(best, fwhm_power=one) for one in (0.48, 0.55, 0.62, 0.7, 0.78)), key=cost
-            )
-        return best

@@ -51,6 +51,13 @@ def germanium_bumps(bumps: Bumps, spectrum: Spectrum, is_raw: bool) -> Bumps:
     return bumps.where(is_narrow & (proof.any() and not is_czt))
 
 
+def is_plainly_broad(bumps: Bumps, germanium: Bumps) -> bool:
+    """Whether there is a clear peak as wide as a scintillator's, and no narrow one."""
+    share = bumps.fwhm / bumps.position
+    is_wide = (share > 0.03) & (share < 0.12) & (bumps.contrast > 1.5) & (bumps.significance > 15)
+    return bool(is_wide.any()) and not len(germanium.position) and not (share < 0.02).any()
+
+
 def without_spikes(bumps: Bumps, spectrum: Spectrum) -> Bumps:
     """Some converters give every so many channels a spike of their own."""
     return bumps.where(bumps.fwhm > 1.7 * spectrum.channel_width(bumps.position))
@@ -95,6 +102,13 @@ class Crystals:
             Detector(one, round(float(np.clip(percent, *_CRYSTALS[one])), 1), power)
             for one in self._named or fitting
         ]
+
+    def widened(self, detector: Detector, factor: float) -> Detector:
+        """Another resolution, and another crystal if this one can't have it."""
+        percent = round(float(np.clip(detector.fwhm_662_percent * factor, 0.7, 12.5)), 1)
+        fitting = [one for one, (low, high) in _CRYSTALS.items() if low <= percent <= high]
+        stays = self._given or self._named or detector.crystal in fitting
+        return Detector(detector.crystal if stays else fitting[0], percent, detector.fwhm_power)
 
     def surprise(self, scale: Scale) -> float:
         """In chi-square: how unusual a detector the widths would mean."""

@@ -7,18 +7,24 @@ import numpy as np
 from gammasift.binning.energy import centres
 from gammasift.binning.rows import moving_sums
 from gammasift.core.arrays import Flags, Floats
-from gammasift.core.identification import Curves, Line, PeakLimit
+from gammasift.core.identification import Curves, Line
 from gammasift.identify.greedy import Source
 from gammasift.identify.matching import line_areas
 from gammasift.identify.narrow_fit import Areas
-from gammasift.identify.peaks import even_steps
+from gammasift.identify.peaks import even_steps, find_peaks
 from gammasift.identify.scene import Scene
+from gammasift.identify.spectrum import Spectrum
 from gammasift.physics.response import broaden
 
 _LEAST_SHARE, _LEAST_SIGNIFICANCE = 0.3, 3.0
-_UNEXPLAINED_SIGNIFICANCE = 5.5
-_LIMIT_LINES_KEV = {"Am-241": 59.54, "Cs-137": 661.657, "Co-60": 1332.49}
-_LIMIT_SIGMAS = 5.5 + 1.645  # what any peak needs to be reported, and a 5% chance to fall short
+_UNEXPLAINED_SIGNIFICANCE, _TALL_SIGNIFICANCE = 5.5, 12.0
+_ALPHAS_KEV = (1620, 2900)
+_STRAY_RANGES_KEV = ((0, 52), (66, 100), (160, 260), (490, 530))
+
+
+def may_be_stray(kev: float) -> bool:
+    """Whether a shield's X-rays, backscatter or annihilation could give a broad peak here."""
+    return any(low < kev < high for low, high in _STRAY_RANGES_KEV)
 
 
 def _predicted(areas: Areas, source: Source) -> tuple[Floats, Floats]:
@@ -48,20 +54,35 @@ def unexplained(
     def total(sources: Sequence[Source]) -> Floats:
         return sum((_predicted(areas, one)[0] for one in sources), np.zeros(len(areas.area)))
 
-    left = areas.area - total(owners)
+    left, kev = areas.area - total(owners), areas.scale.kev(areas.peaks.position)
     stands = (left > _UNEXPLAINED_SIGNIFICANCE * np.sqrt(areas.variance)) & (
         left > 0.85 * areas.area
     )
     stands &= left > 2.5 * areas.allowance
     if scene.is_narrow:
         # No smooth scale is exact at its far end, where a line may just miss its peak.
-        kev = areas.scale.kev(areas.peaks.position)[:, None]
         for counts in (one.counts for one in owners):
-            stands &= (np.abs(counts.line_kev / kev - 1) < 0.003) @ counts.line_photons < 0.2 * left
+            stands &= (
+                np.abs(counts.line_kev / kev[:, None] - 1) < 0.003
+            ) @ counts.line_photons < 0.2 * left
     else:
-        # Compton edges and backscatter look like peaks too, and only the full fit can tell.
-        stands &= total(orphans) > _LEAST_SHARE * areas.area
-    return _lines(areas, areas.scale.kev(areas.peaks.position), stands)
+        is_tall = stands & (left > _TALL_SIGNIFICANCE * np.sqrt(areas.variance))
+        is_tall &= ~np.array([may_be_stray(one) for one in kev.tolist()], bool)
+        is_tall &= areas.peaks.position > 1.35 * scene.sample.spectrum.edges[0]  # the threshold
+        if scene.detector.material == "labr3" and not scene.background:
+            stands &= (kev < _ALPHAS_KEV[0]) | (kev > _ALPHAS_KEV[1])
+        if is_tall.any():  # Compton edges look like peaks too, in the fit as in the data.
+            spectrum = scene.sample.spectrum
+            model = _model(scene, owners, areas.scale.kev(spectrum.edges))
+            drawn = find_peaks(Spectrum(model, spectrum.edges), areas.peaks.width, 0.0)
+            is_tall &= drawn.at(areas.peaks.position)[0] < 0.2 * areas.area
+        stands &= is_tall | (total(orphans) > _LEAST_SHARE * areas.area)
+    return _lines(areas, kev, stands)
+
+
+def _model(scene: Scene, sources: Sequence[Source], edges_kev: Floats) -> Floats:
+    each = (broaden(one.counts, scene.detector, edges_kev).sum(axis=0) for one in sources)
+    return sum(each, np.zeros(len(edges_kev) - 1))
 
 
 def excess_line(scene: Scene) -> Line:
@@ -74,22 +95,6 @@ def excess_line(scene: Scene) -> Line:
     return Line(float(centres(drawn.edges_kev)[density.argmax()]), net, net / float(noise))
 
 
-def peak_limits(scene: Scene, found: Sequence[str]) -> tuple[PeakLimit, ...]:
-    areas, limits = scene.areas, []
-    for label, kev in _LIMIT_LINES_KEV.items():
-        position = areas.scale.position(np.array(kev))
-        variance = float(
-            np.interp(position, areas.peaks.grid, areas.between_variance, np.inf, np.inf)
-        )
-        if label not in found and np.isfinite(variance):
-            # The peak's own counts add to the noise that it must stand out of.
-            half = _LIMIT_SIGMAS**2 * 0.8
-            limits.append(
-                PeakLimit(label, kev, half + float(np.sqrt(half**2 + _LIMIT_SIGMAS**2 * variance)))
-            )
-    return tuple(limits)
-
-
 def curves(scene: Scene, sources: Sequence[Source]) -> Curves:
     """The fit is the background and the templates, on a continuum that follows the data."""
     sample = scene.sample
@@ -99,9 +104,7 @@ def curves(scene: Scene, sources: Sequence[Source]) -> Curves:
     behind = (
         scene.exposure_ratio * scene.background.counts_on(edges_kev) if scene.background else None
     )
-    model = np.zeros(len(measured)) if behind is None else behind.copy()
-    for source in sources:
-        model += broaden(source.counts, scene.detector, edges_kev).sum(axis=0)
+    model = _model(scene, sources, edges_kev) + (0 if behind is None else behind)
     width_kev = np.diff(edges_kev)
     padded = np.pad((measured - model) / width_kev, 14, "edge")
     continuum = np.median(np.lib.stride_tricks.sliding_window_view(padded, 29), axis=1)

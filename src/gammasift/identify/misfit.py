@@ -75,13 +75,11 @@ class Misfit:
         summed = np.bincount(self._sum_bin, pairs.ravel(), len(spectrum) + 1)[: len(spectrum)]
         return np.asarray(self._peak_smoothing @ summed)
 
-    def continuum(self, measured: Floats) -> Floats:
-        for _ in range(4):  # shaves the peaks off
-            measured = np.minimum(measured, self._broad_smoothing @ measured)
-        return measured
-
-    def continuum_covariance(self, measured: Floats) -> Floats:
-        continuum = self._tolerance.continuum * self.continuum(measured)
+    def continuum_covariance(self, measured: Floats, shavings: int = 4) -> Floats:
+        continuum = measured
+        for _ in range(shavings):  # shaves the peaks off
+            continuum = np.minimum(continuum, self._broad_smoothing @ continuum)
+        continuum = self._tolerance.continuum * continuum
         return np.asarray(np.outer(continuum, continuum) * self._broad)
 
     def covariance(self, spectrum: Floats) -> Floats:

@@ -66,7 +66,7 @@ class NarrowFitter:
 
     def detector(self, trial: Trial) -> Detector:
         fwhm = self.peaks.width(trial.scale.position(np.array([PIVOT_KEV])))[0] * trial.scale.gain
-        return Detector(GERMANIUM, round(max(100 * float(fwhm) / PIVOT_KEV, 0.05), 2))
+        return Detector(GERMANIUM, round(float(np.clip(100 * fwhm / PIVOT_KEV, 0.05, 25)), 2))
 
     def agree(self, one: Scale, other: Scale) -> bool:
         position = self._strong[:5] if len(self._strong) else self.spectrum.edges[-1:] / 2
@@ -142,5 +142,5 @@ class NarrowFitter:
         misfit = mix.cost + float(np.sum((left_kev / sigma_kev) ** 2))
         labels = frozenset(fit.labels(mix))
         return Trial(
-            scale, covariance, misfit, labels, confirming_kev(peaks, scale, fitted), belief
+            scale, covariance, misfit, labels, confirming_kev(peaks, scale, fitted), belief, fitted
         )

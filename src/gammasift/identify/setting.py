@@ -1,6 +1,6 @@
 """Settling a spectrum's detector and energy scale, before anything is named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gammasift.identify.broad_scale import CURVATURE, BroadFitter
 from gammasift.identify.instrument import named_material
 from gammasift.identify.narrow_scale import NarrowFitter
 from gammasift.identify.peaks import find_peaks
+from gammasift.identify.polish import exact_scale, resolution
 from gammasift.identify.scene import Measured, Scene
 from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, trimmed
 from gammasift.identify.trials import Choice, Expectation, check_stored_scale, find_scale
@@ -52,9 +53,19 @@ def settle(question: Question) -> tuple[Scene, Choice]:
         )
     detector = sample.detector(choice.trial)
     measured = _measured(sample, choice.trial.scale, detector)
+    if isinstance(sample, BroadFitter):
+        detector = resolution(measured, choice.trial, detector)
+        measured = _measured(sample, choice.trial.scale, detector)
+        if question.is_raw:
+            measured = replace(measured, scale=exact_scale(measured, choice.trial, detector))
     if background is None:
         return Scene(measured, detector), choice
-    behind = _measured(background, choice.background_scale, detector)
+    behind = _measured(background, choice.background_scale or measured.scale, detector)
+    low_kev, high_kev = np.transpose(
+        [one.scale.kev(one.spectrum.edges[[0, -1]]) for one in (measured, behind)]
+    )
+    if high_kev.min() < 1.5 * max(*low_kev, 30) or low_kev.max() > 2000:
+        raise InputError("the spectrum and its background cover different energies")
     return Scene(measured, detector, behind, _exposure_ratio(measured, behind)), choice
 
 
@@ -65,11 +76,22 @@ def _fitters(question: Question) -> list[BroadFitter] | list[NarrowFitter]:
         Expectation(question.known, _NO_OTHERS_PRICE * bool(question.known)),
         _BACKGROUND,
     ]
+    for spectrum in spectra if not question.is_raw else ():
+        low_kev, high_kev = spectrum.edges[[0, -1]]
+        if len(spectrum.between(15.0, 3300.0).counts) < 24 or high_kev < 50 or low_kev > 1200:
+            raise InputError(
+                f"the spectrum spans {low_kev:.4g} to {high_kev:.4g} keV in too few usable "
+                "channels; if its scale is wrong, give --calibration"
+            )
     bumps = [find_bumps(one) for one in spectra]
     given, is_raw = question.detector, question.is_raw
     material = given.material if given else named_material(question.description)
     narrow = [detectors.germanium_bumps(*pair, is_raw) for pair in zip(bumps, spectra, strict=True)]
     proven = [one for one in narrow if len(one.position)]
+    if proven and any(
+        detectors.is_plainly_broad(*pair) for pair in zip(bumps, narrow, strict=True)
+    ):
+        raise InputError("the spectrum and its background are from different kinds of detector")
     if material == "hpge" or (material is None and proven):
         return [
             _narrow_fitter(

@@ -80,7 +80,8 @@ def _working_range(spectrum: Spectrum) -> Spectrum:
         return spectrum
     edges, counts = spectrum.edges, spectrum.counts
     # A spectrum that fades out says that nothing lies higher; one that stops dead doesn't.
-    stops_dead = np.median(counts[max(filled[-1] - 10, 0) : filled[-1] + 1]) >= 2
+    before, last = np.split(counts[max(filled[-1] - 15, 0) : filled[-1] + 1], [-4])
+    stops_dead = len(before) and np.median(last) >= max(3, 0.5 * np.median(before))
     high = edges[filled[-1]] if stops_dead else edges[-1]
     # Noise may sit below the threshold, so it is sought from the bulk of the counts downwards.
     coarse = np.unique(edges[np.searchsorted(edges, np.geomspace(edges[0], edges[-1], 160)[:-1])])

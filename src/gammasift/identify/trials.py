@@ -11,6 +11,7 @@ from gammasift.core.arrays import Floats
 from gammasift.core.results import OWN_ACTIVITY
 from gammasift.identify.spectrum import Scale, shifts_kev
 from gammasift.physics.forms import NATURAL_LABELS, Forms, gross_forms
+from gammasift.physics.transport import Fields
 
 LEAST_LINES = 2
 _USUAL_STRAIN = 4.5  # chi-square; a scale this close to the stored one is within its tolerance
@@ -77,6 +78,7 @@ class Trial:
     lines_kev: tuple[float, ...]
     """Separate peaks that the labels' own gamma lines account for."""
     belief: Belief
+    fitted: Fields
 
     @property
     def cost(self) -> float:
@@ -125,7 +127,8 @@ class Fitter(Protocol):
 @dataclass(frozen=True, eq=False)
 class Choice:
     trial: Trial
-    background_scale: Scale
+    background_scale: Scale | None
+    """None where the background shares the sample's."""
     rival: Trial | None = None
     """A clearly better account, on a scale that too few lines bear out."""
     near: tuple[Trial, ...] = ()
@@ -151,7 +154,7 @@ def check_stored_scale(fitter: Fitter, background: Fitter | None) -> Choice:
     close = as_stored in allowed and as_stored.cost < chosen.cost + _CLEAR_MARGIN
     chosen = as_stored if close and chosen.belief.is_wide else chosen
     is_beaten = not allowed or trials[0].cost < chosen.cost - _CLEAR_MARGIN
-    rival = trials[0] if is_beaten else None
+    rival = trials[0] if is_beaten and not fitter.agree(trials[0].scale, chosen.scale) else None
     for suspect in fitter.suspects(chosen):
         is_better = suspect.cost < (rival or chosen).cost - 2 * _CLEAR_MARGIN
         if (
@@ -216,13 +219,13 @@ def _anchors(behind: Sequence[Trial], drift: Floats) -> list[Belief]:
     ]
 
 
-def _background_scale(chosen: Trial, behind: Sequence[Trial]) -> Scale:
+def _background_scale(chosen: Trial, behind: Sequence[Trial]) -> Scale | None:
     """Sharing a scale keeps the subtraction exact, unless the background's lines object."""
     if not behind:
-        return chosen.scale
+        return None
     own = behind[0]
     kev = np.array(own.lines_kev)
     slopes = shifts_kev(kev)
     error_kev = chosen.scale.kev(own.scale.position(kev)) - kev
     variance = np.einsum("ik,ij,jk->k", slopes, own.covariance, slopes)
-    return own.scale if np.max(error_kev**2 / variance) > 9 else chosen.scale
+    return own.scale if np.max(error_kev**2 / variance) > 9 else None

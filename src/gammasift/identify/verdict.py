@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gammasift.core.results import OWN_ACTIVITY, UNKNOWN, Finding
-from gammasift.identify.evidence import lines_of, unexplained
+from gammasift.identify.evidence import lines_of, may_be_stray, unexplained
 from gammasift.identify.greedy import Source
 from gammasift.identify.scene import Scene
 from gammasift.physics.forms import SERIES
@@ -12,13 +12,14 @@ from gammasift.physics.labels import CATEGORY, composition_bq
 from gammasift.physics.nuclides import decay_table
 
 # In chi-square. Overlapping peaks need more evidence where no background was measured.
-_EVIDENCE, _EVIDENCE_ALONE, _NARROW_EVIDENCE = 20.0, 32.0, 17.0
+_EVIDENCE, _EVIDENCE_ALONE, _NARROW_EVIDENCE = 20.0, 27.0, 17.0
 _NATURAL_EVIDENCE, _THIRD_SERIES_EVIDENCE = 9.0, 2.0
 _EVIDENCE_FOR_EACH_STRAY, _MOST_STRAYS = 3.0, 8
-_DOMINANT_SHARE = 0.8
+_DOMINANT_SHARE, _DOMINANT_EVIDENCE = 0.8, 32.0
 _LEAST_NATURAL_EXCESS = 0.3
 _HARD_KEV, _HIGHEST_X_RAY_KEV = 150.0, 40.0
 _GROUND = {**SERIES, "DU": "Ra-226", "RefinedU": "Ra-226"}
+_PLAIN_SIGNIFICANCE, _PLAIN_DISCOUNT = 10.0, 0.65
 _HEADS = ("K-40", "Ra-226", "Th-232")
 
 
@@ -32,17 +33,25 @@ class Verdict:
     """Man-made labels with too little evidence, whose peaks then have no owner."""
 
 
+def least_evidence(scene: Scene) -> float:
+    return (
+        _NARROW_EVIDENCE if scene.is_narrow else _EVIDENCE if scene.background else _EVIDENCE_ALONE
+    )
+
+
 def judge(scene: Scene, fitted: Sequence[Source]) -> Verdict:
     sources = [one for one in fitted if one.label != OWN_ACTIVITY]
-    least = _EVIDENCE if scene.background else _EVIDENCE_ALONE
+    least = least_evidence(scene)
     if scene.is_narrow:
         # Among many peaks of unknown origin, some will fall on any nuclide's lines by chance.
         strays = min(len(unexplained(scene, sources, ())), _MOST_STRAYS)
-        least = _NARROW_EVIDENCE + _EVIDENCE_FOR_EACH_STRAY * strays
+        least += _EVIDENCE_FOR_EACH_STRAY * strays
     named = [
         one
         for one in sources
-        if one.label not in _GROUND and one.evidence > least and _shows(scene, one, sources)
+        if one.label not in _GROUND
+        and one.evidence > least * _discount(scene, one)
+        and _shows(scene, one, sources)
     ]
     rejected = [one for one in sources if one.label not in _GROUND and one not in named]
     if scene.detector.material == "labr3" and not scene.background:
@@ -53,6 +62,15 @@ def judge(scene: Scene, fitted: Sequence[Source]) -> Verdict:
     kept = [one for one in best.values() if not any(_is_daughter(one, other) for other in named)]
     natural -= {_GROUND.get(one.label) for one in kept}
     return Verdict(sorted(kept, key=lambda one: -one.evidence), sorted(natural), rejected)
+
+
+def _discount(scene: Scene, source: Source) -> float:
+    """A plain peak needs some owner, unless it lies where shields send X-rays or backscatter."""
+    is_plain = not scene.is_narrow and any(
+        line.significance > _PLAIN_SIGNIFICANCE and not may_be_stray(line.kev)
+        for line in lines_of(scene, source)
+    )
+    return _PLAIN_DISCOUNT if is_plain and source.label != UNKNOWN else 1.0
 
 
 def _shows(scene: Scene, source: Source, sources: Sequence[Source]) -> bool:
@@ -87,7 +105,7 @@ def _ground(scene: Scene, sources: Sequence[Source], least: float) -> tuple[list
         else:
             share = 0.5 if series == "K-40" else 0.25  # in a shield, often only potassium shows
             is_most = one.above(_HARD_KEV) > share * (scene.sample.above(_HARD_KEV) - man_made)
-            stands_out = leads and has_lines and one.evidence > _EVIDENCE_ALONE and is_most
+            stands_out = leads and has_lines and one.evidence > _DOMINANT_EVIDENCE and is_most
         if one.label == "Pb-210" and not (has_lines and one.evidence > least):
             continue
         if not stands_out:

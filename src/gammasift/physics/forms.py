@@ -134,7 +134,7 @@ def _arriving(few: bool) -> tuple[Fields, Numbers, Floats]:
         [unshielded[one.endswith(_ROOM)] for one in shields]
     )
     weight = np.outer(list(shields.values()), weights).ravel() * np.clip(
-        transmission / 0.01, 0.01, 1
+        transmission / 0.01, 3e-4, 1
     )
     keep = transmission > LEAST_TRANSMISSION
     is_ground = np.array([name.split()[0] in NATURAL_PARENTS for name in NATURAL])

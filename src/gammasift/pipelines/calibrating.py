@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from gammasift.core.errors import InputError, SettingError, naming_file
 from gammasift.core.identification import Fitted, FittedLine
+from gammasift.identify.polish import line_positions
 from gammasift.identify.setting import Question, settle
 from gammasift.identify.spectrum import Spectrum
 from gammasift.io.options import ReadOptions
@@ -43,15 +44,9 @@ def fit_calibration(
         scene, choice = settle(Question(total, None, True, description, given, known))
     origin = f"fitted to {', '.join(known) or 'the lines found'}"
     calibration = as_calibration(scene.sample, edges[-1], origin)
-    peaks, kev = scene.sample.peaks, np.array(choice.trial.lines_kev)
-    index, distance = peaks.nearest(scene.sample.scale.position(kev))
-    kev, channel = (
-        kev[distance < 0.7],
-        peaks.position[index[distance < 0.7]] if len(peaks.position) else np.zeros(0),
-    )
+    kev, channel = line_positions(scene.sample, choice.trial, scene.detector)
     if not len(kev):
         raise InputError("no line of the sources stands out as a peak; count for longer")
     rows = np.array([kev, channel, calibration.kev(channel) - kev]).T.round(2)
-    return Fitted(
-        calibration, scene.detector, known, tuple(FittedLine(*row) for row in rows.tolist())
-    )
+    lines = tuple(FittedLine(*row) for row in rows.tolist())
+    return Fitted(calibration, scene.detector, known, lines)
