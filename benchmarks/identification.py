@@ -1,6 +1,7 @@
 """Naming nuclides in measured spectra, and in Sandia's computed ones, with no options.
 
-Run: python benchmarks/identification.py [measured] [shifted] [raw] [backgrounds] [gadras] [-v]
+Run: python benchmarks/identification.py [measured] [shifted] [raw] [backgrounds] [gadras] [speed]
+Add -v to list every miss.
 """
 
 import csv
@@ -12,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 from gadras import data_file
 from scenarios import in_parallel
+from speed import GAMMASIFT, measure
 
 from gammasift import InputError, Waterfall, identify_runs, read
 from gammasift.core.data import Recording
@@ -24,6 +26,23 @@ GADRAS_SETS = ("hpge", "czt", "labr3", "nai_r500", "nai_3x1", "csi_radiacode")
 SHIFTS = (-0.05, -0.024, 0.024, 0.05)
 THINNINGS = (1, 0.5, 0.2, 0.1, 0.03, 0.01)
 SOURCE_COUNTS = 10_000
+TIMED = (
+    (
+        "HPGe, 16,384 channels, with a background",
+        "spectra/HPGe_RadWatch_lowlevel/UCB007_Brazil_Nuts.Spe",
+        "spectra/HPGe_RadWatch_lowlevel/USS_Independence_Background.Spe",
+    ),
+    (
+        "NaI, 8,192 channels, background inside: the largest file",
+        "spectra/AtomSpectra/KCl_v_domike.xml",
+    ),
+    ("LaBr3, 1,024 channels, only background", "spectra/LaBr3_insitu_BDX/BDF.cnf"),
+    (
+        "Pocket CsI, 256 channels",
+        "spectra/CsI_Radiacode101_SURO/30_spectrum_EG_3X_source_Co-60.xml",
+    ),
+    ("CsI, raw channels, `--calibration auto`", "spectra/CsI_Kromek_D3S/SGM102432.spe"),
+)
 
 _FREE = {"K-40", "Ra-226", "Th-232", "La-138"}
 _SAME = {
@@ -221,8 +240,18 @@ def gadras():
         print(f"| {name} | {right} | {odd:.2f} | {np.mean(listed):.2f} | {cannot} |")
 
 
+def speed():
+    """The largest spectra by channels and by bytes, and the slowest kinds."""
+    print("| Whole process | CPU s | Peak MB |\n|---|---|---|")
+    for name, sample, *behind in TIMED:
+        options = [one for path in behind for one in ("--background", data_file(path))]
+        options += ["--calibration", "auto"] * ("auto" in name)
+        measure(name, *GAMMASIFT, "identify", data_file(sample), *options)
+    measure("Only reading the first: `gammasift info`", *GAMMASIFT, "info", data_file(TIMED[0][1]))
+
+
 if __name__ == "__main__":
-    parts = (measured, shifted, raw, backgrounds, gadras)
+    parts = (measured, shifted, raw, backgrounds, gadras, speed)
     for part in [one for one in parts if one.__name__ in sys.argv] or parts:
         part()
         print(flush=True)

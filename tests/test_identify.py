@@ -68,6 +68,14 @@ def test_no_background_is_needed():
     assert identify_runs(spectrum({"Th-232": 400_000}))[0].labels == ("Th-232",)
 
 
+@pytest.mark.parametrize("options", [{}, GERMANIUM])
+def test_refined_uranium_is_not_taken_for_the_grounds(options):
+    result = identify_runs(
+        spectrum({"DU": 150_000}, natural=300_000, shield="steel-1cm", **options)
+    )[0]
+    assert [one.category for one in result.nuclides] == ["NuclearMaterial"]
+
+
 def test_a_background_from_another_day():
     other_day = spectrum({"Rn-222": 20_000}, 1000.0, natural=330_000, gain=1.02, seed=5)
     assert identify_runs(spectrum({}), background=other_day)[0].labels == ()

@@ -5,14 +5,15 @@ import numpy as np
 from gammasift.core.identification import Identification, Nuclide
 from gammasift.core.results import UNKNOWN
 from gammasift.identify.broad_naming import broad_fit
+from gammasift.identify.choosing import Choice
 from gammasift.identify.evidence import curves, excess_line, lines_of, unexplained
 from gammasift.identify.greedy import Source
 from gammasift.identify.limits import peak_limits
 from gammasift.identify.narrow_fit import NarrowFit
 from gammasift.identify.scene import Scene
-from gammasift.identify.trials import Choice
 from gammasift.identify.verdict import judge
 from gammasift.physics.forms import NATURAL_LABELS, still_forms
+from gammasift.physics.labels import CATEGORY
 
 _PEAKLESS = {"Sr-90", "Y-90", "P-32", "Tl-204", "Cf-252"}
 
@@ -48,7 +49,9 @@ def _fitted(scene: Scene) -> list[Source]:
     if not scene.is_narrow:
         return broad_fit(scene).sources()
     sources = NarrowFit(scene.areas, still_forms(scene.detector.crystal)).sources()
-    if scene.has_large_excess and not judge(scene, sources).named:
+    if scene.has_large_excess and not (
+        judge(scene, sources).named or unexplained(scene, sources, ())
+    ):
         sources += broad_fit(scene, _PEAKLESS).sources()[:1]
     return sources
 
@@ -65,7 +68,12 @@ def _is_in_doubt(source: Source, choice: Choice) -> bool:
             and rival.labels & set(NATURAL_LABELS)
             and not rival.man_made - choice.trial.man_made
         )
-    return not (is_near and {source.label, *source.finding.alternatives} & rival.labels)
+    grades = [
+        one
+        for one in source.finding.alternatives
+        if CATEGORY[one] == source.finding.category == "NuclearMaterial"
+    ]
+    return not (is_near and {source.label, *grades} & rival.labels)
 
 
 def _nuclide(scene: Scene, source: Source, choice: Choice, named: set[str]) -> Nuclide:

@@ -66,7 +66,7 @@ class BroadFitter:
         self._usual = detector = crystals.on(rough)[0]
         self.spectrum = spectrum.between(15 / rough.gain, np.inf)
         self._edges = binned_edges(self.spectrum, detector, rough)
-        self._counts = counts = self.spectrum.on(self._edges)
+        counts = self.spectrum.on(self._edges)
         edges_kev = rough.kev(self._edges)
         expected = smoothed_spectrum(counts, np.diff(edges_kev), 25)
         covariance = source_covariance(expected, expected + 0.5, edges_kev, detector)
@@ -79,7 +79,6 @@ class BroadFitter:
         self.peaks = find_peaks(
             self.spectrum, lambda x: detector.fwhm_kev(rough.kev(x)) / rough.gain, CURVATURE
         )
-        self._detector_of: dict[tuple[Belief, float], Detector] = {}
 
         channel_kev = float(spectrum.channel_width(np.array([60 / rough.gain]))[0]) * rough.gain
         sharp = min(detector.fwhm_662_percent / 6, 1)
@@ -89,9 +88,6 @@ class BroadFitter:
         self.miscalibrated = Belief(Scale(), np.diag([0.045, 9, 0.015]) ** 2, 5.0, True)
         start = Scale(rough.gain, 0.0, _USUAL_BEND * sharp)
         self.unknown = Belief(start, np.diag([10, 10, 0.02]) ** 2, 10.0, True)
-
-    def detector(self, trial: Trial) -> Detector:
-        return self._detector_of[trial.belief, trial.misfit]
 
     def agree(self, one: Scale, other: Scale) -> bool:
         position = self.peaks.position[np.argsort(-self.peaks.significance)[:3]]
@@ -127,7 +123,7 @@ class BroadFitter:
         return [self._refined(best, self.unknown)] if best.misfit < chosen.cost else []
 
     def _starts(self, belief: Belief) -> list[Scale]:
-        step = float(np.clip(self._usual.fwhm_662_percent / 400, 0.006, 0.02))
+        step = float(np.clip(self._usual.fwhm_662_percent / 300, 0.008, 0.02))
         if belief.is_unknown:
             # The strongest peak may be any line from americium's to thorium's.
             gains = np.arange(np.log(50 / PIVOT_KEV), np.log(2800 / PIVOT_KEV), 1.25 * step)
@@ -158,23 +154,21 @@ class BroadFitter:
     def _stepped(self, fit: _Fit, belief: Belief) -> tuple[Scale, Floats]:
         parts, scale = fit.mix.parts, fit.scale
         running = _running_counts(fit.detector)[:, [part.form for part in parts]]
-        factors = np.exp(
-            np.array([one.tilt for one in parts]) @ tilt_basis(scale.kev(centres(self._edges)))
-        )
-        free, priors = (one for one in fit.fit.linearised(fit.mix))
+        tilts = np.array([part.tilt for part in parts])
+        factors = np.exp(tilts @ tilt_basis(scale.kev(centres(self._edges))))
+        # Amounts and tilts stay free. Their priors count as further data, which no scale moves.
+        free, residual = fit.fit.linearised(fit.mix)
         basis, bins = np.linalg.qr(free.T)[0], len(self._data)
+        data = np.append(self._data, residual[bins:])
 
         def model(one: Scale) -> Floats:
             white = self._whitening @ (self._spectra(running, one) * factors).sum(axis=0)
-            return np.append(white, np.zeros(len(priors) - bins))
+            return np.append(white, np.zeros(len(data) - bins))
 
         for _ in range(3):
             now = model(scale)
-            left = np.append(self._data, priors[bins:]) - now
-            slopes = (
-                np.array([model(scale.moved(one)) - now for one in _STEPS])
-                / _STEPS.diagonal()[:, None]
-            )
+            left = data - now
+            slopes = np.array([(model(scale.moved(one)) - now) / one.max() for one in _STEPS])
             slopes -= slopes @ basis @ basis.T
             damping = np.sqrt(1 + left @ left / (2 * bins))
             scale, covariance = belief.updated(scale, slopes / damping, left / damping)
@@ -200,13 +194,5 @@ class BroadFitter:
                 break
         fitted = fit.fit.fitted(fit.mix.parts)
         lines = confirming_kev(self.peaks, fit.scale, fitted)
-        self._detector_of[belief, fit.misfit] = fit.detector
-        return Trial(
-            fit.scale,
-            covariance,
-            fit.misfit,
-            frozenset(fit.fit.labels(fit.mix)),
-            lines,
-            belief,
-            fitted,
-        )
+        labels = frozenset(fit.fit.labels(fit.mix))
+        return Trial(fit.scale, covariance, fit.misfit, labels, lines, belief, fitted, fit.detector)

@@ -64,7 +64,7 @@ def unexplained(
         for counts in (one.counts for one in owners):
             stands &= (
                 np.abs(counts.line_kev / kev[:, None] - 1) < 0.003
-            ) @ counts.line_photons < 0.2 * left
+            ) @ counts.line_photons < 0.03 * left
     else:
         is_tall = stands & (left > _TALL_SIGNIFICANCE * np.sqrt(areas.variance))
         is_tall &= ~np.array([may_be_stray(one) for one in kev.tolist()], bool)

@@ -64,8 +64,8 @@ class NarrowFitter:
         start = Scale(2000 / float(spectrum.edges[-1]))
         self.unknown = Belief(start, np.diag([1.0, 12, 0.003]) ** 2, 20.0, True)
 
-    def detector(self, trial: Trial) -> Detector:
-        fwhm = self.peaks.width(trial.scale.position(np.array([PIVOT_KEV])))[0] * trial.scale.gain
+    def _detector(self, scale: Scale) -> Detector:
+        fwhm = self.peaks.width(scale.position(np.array([PIVOT_KEV])))[0] * scale.gain
         return Detector(GERMANIUM, round(float(np.clip(100 * fwhm / PIVOT_KEV, 0.05, 25)), 2))
 
     def agree(self, one: Scale, other: Scale) -> bool:
@@ -142,5 +142,12 @@ class NarrowFitter:
         misfit = mix.cost + float(np.sum((left_kev / sigma_kev) ** 2))
         labels = frozenset(fit.labels(mix))
         return Trial(
-            scale, covariance, misfit, labels, confirming_kev(peaks, scale, fitted), belief, fitted
+            scale,
+            covariance,
+            misfit,
+            labels,
+            confirming_kev(peaks, scale, fitted),
+            belief,
+            fitted,
+            self._detector(scale),
         )

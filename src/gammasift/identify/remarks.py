@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gammasift.identify.choosing import Choice
 from gammasift.identify.scene import Scene
 from gammasift.identify.spectrum import Scale
-from gammasift.identify.trials import Choice
 
 _MOST_LINES_SHOWN = 4
 

@@ -9,13 +9,14 @@ from gammasift.core.detector import Detector
 from gammasift.core.errors import InputError
 from gammasift.identify import detectors
 from gammasift.identify.broad_scale import CURVATURE, BroadFitter
+from gammasift.identify.choosing import Choice, check_stored_scale, find_scale
 from gammasift.identify.instrument import named_material
 from gammasift.identify.narrow_scale import NarrowFitter
 from gammasift.identify.peaks import find_peaks
 from gammasift.identify.polish import exact_scale, resolution
 from gammasift.identify.scene import Measured, Scene
 from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, trimmed
-from gammasift.identify.trials import Choice, Expectation, check_stored_scale, find_scale
+from gammasift.identify.trials import Expectation
 from gammasift.identify.widths import Bumps, find_bumps, germanium_width
 
 _NARROW_CURVATURE = 0.004
@@ -51,7 +52,7 @@ def settle(question: Question) -> tuple[Scene, Choice]:
             "the energy scale can't be found: no two lines fix it. Count for longer, add a "
             "--background with natural lines, or give --calibration A,B"
         )
-    detector = sample.detector(choice.trial)
+    detector = choice.trial.detector
     measured = _measured(sample, choice.trial.scale, detector)
     if isinstance(sample, BroadFitter):
         detector = resolution(measured, choice.trial, detector)

@@ -81,25 +81,27 @@ def _working_range(spectrum: Spectrum) -> Spectrum:
     edges, counts = spectrum.edges, spectrum.counts
     # A spectrum that fades out says that nothing lies higher; one that stops dead doesn't.
     before, last = np.split(counts[max(filled[-1] - 15, 0) : filled[-1] + 1], [-4])
-    stops_dead = len(before) and np.median(last) >= max(3, 0.5 * np.median(before))
+    stops_dead = len(before) and np.median(last) >= max(3.0, 0.5 * float(np.median(before)))
     high = edges[filled[-1]] if stops_dead else edges[-1]
+    return spectrum.between(1.08 * max(_threshold(spectrum), edges[filled[0]]), high)
+
+
+def _threshold(spectrum: Spectrum) -> float:
+    edges = spectrum.edges
     # Noise may sit below the threshold, so it is sought from the bulk of the counts downwards.
     coarse = np.unique(edges[np.searchsorted(edges, np.geomspace(edges[0], edges[-1], 160)[:-1])])
     if len(coarse) < 8:
-        return spectrum
+        return 0.0
     amounts = spectrum.on(coarse)
     density, middle = amounts / np.diff(coarse), centres(coarse)
     above = (middle > middle[:, None]) & (middle < 2.5 * middle[:, None])
     level = np.array([np.median(density[row]) if row.any() else 0.0 for row in above])
     is_dead = (density < 0.02 * level) & (level * np.diff(coarse) > 8)
     is_dead &= np.cumsum(amounts) < 0.4 * amounts.sum()
+    if not is_dead.any():
+        return 0.0
     # A soft threshold's foot goes too.
-    next_up = above & (middle < 1.4 * middle[:, None])
-    for index in range(int(np.flatnonzero(is_dead).max(initial=-1)) + 1, len(middle) // 2 + 40):
-        if index >= len(middle) - 1 or not next_up[index].any() or not is_dead.any():
-            break
-        if density[index] > 0.45 * np.median(density[next_up[index]]):
-            break
-        is_dead[index] = True
-    low = max(coarse[1:][is_dead].max(initial=0), edges[filled[0]])
-    return spectrum.between(1.08 * low, high)
+    next_up, first = above & (middle < 1.4 * middle[:, None]), np.flatnonzero(is_dead)[-1] + 1
+    while next_up[first].any() and density[first] <= 0.45 * np.median(density[next_up[first]]):
+        first += 1
+    return float(coarse[first])

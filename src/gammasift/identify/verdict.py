@@ -15,12 +15,14 @@ from gammasift.physics.nuclides import decay_table
 _EVIDENCE, _EVIDENCE_ALONE, _NARROW_EVIDENCE = 20.0, 27.0, 17.0
 _NATURAL_EVIDENCE, _THIRD_SERIES_EVIDENCE = 9.0, 2.0
 _EVIDENCE_FOR_EACH_STRAY, _MOST_STRAYS = 3.0, 8
-_DOMINANT_SHARE, _DOMINANT_EVIDENCE = 0.8, 32.0
+# Ordinary ground gives about 17, 55 and 28% of its counts in these.
+_DOMINANT_SHARE = {"K-40": 0.75, "Ra-226": 0.8, "Th-232": 0.65}
+_DOMINANT_EVIDENCE = 45.0
 _LEAST_NATURAL_EXCESS = 0.3
 _HARD_KEV, _HIGHEST_X_RAY_KEV = 150.0, 40.0
-_GROUND = {**SERIES, "DU": "Ra-226", "RefinedU": "Ra-226"}
+_REFINED, _REFINED_SHARE = ("DU", "RefinedU"), 0.2
+_GROUND = {**SERIES, **dict.fromkeys(_REFINED, "Ra-226")}
 _PLAIN_SIGNIFICANCE, _PLAIN_DISCOUNT = 10.0, 0.65
-_HEADS = ("K-40", "Ra-226", "Th-232")
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _ground(scene: Scene, sources: Sequence[Source], least: float) -> tuple[list
     ground = [one for one in sources if one.label in _GROUND]
     hard = {
         head: sum(one.above(_HARD_KEV) for one in ground if _GROUND[one.label] == head)
-        for head in _HEADS
+        for head in _DOMINANT_SHARE
     }
     clear = {_GROUND[one.label] for one in ground if one.evidence > _NATURAL_EVIDENCE}
     man_made = sum(one.above(_HARD_KEV) for one in sources if one.label not in _GROUND)
@@ -98,7 +100,12 @@ def _ground(scene: Scene, sources: Sequence[Source], least: float) -> tuple[list
         is_rock = len(clear - {series}) == 2 and one.label != "Pb-210"
         if one.evidence < (_THIRD_SERIES_EVIDENCE if is_rock else _NATURAL_EVIDENCE):
             continue
-        leads = hard[series] >= _DOMINANT_SHARE * sum(hard.values())
+        if one.label in _REFINED:
+            # In rock, the lines of uranium itself give a few percent of the counts.
+            is_over = one.above(_HARD_KEV) > _REFINED_SHARE * sum(hard.values())
+            raised += [one] * (is_over and has_lines and one.evidence > least)
+            continue
+        leads = hard[series] >= _DOMINANT_SHARE[series] * sum(hard.values())
         if scene.background:
             is_raised = sum(hard.values()) > _LEAST_NATURAL_EXCESS * scene.behind(_HARD_KEV)
             stands_out = is_raised or one.evidence > 2 * least
@@ -117,8 +124,6 @@ def _ground(scene: Scene, sources: Sequence[Source], least: float) -> tuple[list
 
 def _by_uranium(source: Source, leads: bool, is_narrow: bool) -> list[Source]:
     """All rock holds uranium. It is named only where it outweighs the rest, on its own lines."""
-    if source.label in ("DU", "RefinedU"):
-        return [source] if leads else []
     if source.label != "NatU":
         return [source]
     is_told = is_narrow and not {"Ra-226", "Rn-222"} & set(source.finding.alternatives)

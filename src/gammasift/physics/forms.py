@@ -101,7 +101,7 @@ class Forms:
         return Forms(labels, log_priors, stack([self.fields, fields]))
 
 
-def _commonness(label: str) -> float:
+def commonness(label: str) -> float:
     return (
         _CHECK_SOURCE_WEIGHT
         if label in _CHECK_SOURCES
@@ -127,7 +127,7 @@ def _arriving(few: bool) -> tuple[Fields, Numbers, Floats]:
     bare = [(label, *body) for label in PRIOR_WEIGHT for body in _bodies(label, few).items()]
     sources = stack([emitted(label, body) for label, body, _ in bare])
     behind = stack([_in_place(sources, shield) for shield in shields])
-    weights = [_commonness(label) * weight for label, _, weight in bare]
+    weights = [commonness(label) * weight for label, _, weight in bare]
     labels = np.tile([label for label, _, _ in bare], len(shields))
     unshielded = {True: _in_place(sources, _ROOM).totals(), False: sources.totals()}
     transmission = behind.totals() / np.concatenate(
@@ -153,7 +153,7 @@ def still_forms(crystal: str, few: bool = False) -> Forms:
     fields = deposits(without_faint_lines(arriving, 2e-5), crystal, "face")
     fields = stack([fields, *(with_sums(label, crystal) for label in PAIRS)])
     labels = np.append(labels, np.repeat(list(PAIRS), len(CLOSENESS)))
-    weights = np.append(weights, np.outer(list(map(_commonness, PAIRS)), list(CLOSENESS.values())))
+    weights = np.append(weights, np.outer(list(map(commonness, PAIRS)), list(CLOSENESS.values())))
     totals = np.maximum(fields.totals(), 1e-300)
     photons = fields.line_photons / totals[fields.line_owner]
     shares = Fields(fields.line_owner, fields.line_kev, photons, fields.continuum / totals[:, None])
