@@ -29,8 +29,8 @@ SOURCE_COUNTS = 10_000
 TIMED = (
     (
         "HPGe, 16,384 channels, with a background",
-        "spectra/HPGe_RadWatch_lowlevel/UCB007_Brazil_Nuts.Spe",
-        "spectra/HPGe_RadWatch_lowlevel/USS_Independence_Background.Spe",
+        "spectra/HPGe_LBNL/1110C_NAA_cave_pottery.Spe",
+        "spectra/HPGe_LBNL/1110C_NAA_cave_background_May_2017.spe",
     ),
     (
         "NaI, 8,192 channels, background inside: the largest file",
@@ -76,7 +76,7 @@ def outcome(result, truth):
     if wanted <= named:
         return "right"
     says_so = any(note.startswith("can't") for note in result.notes)
-    return "can't" if says_so or result.unexplained else "wrong"
+    return "can't" if says_so or (result.unexplained and not result.labels) else "wrong"
 
 
 def _told(name, verdict, result):

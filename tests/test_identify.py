@@ -99,6 +99,12 @@ def test_an_excess_without_peaks_is_not_called_background():
     assert result.labels or result.unexplained
 
 
+@pytest.mark.parametrize("kev", [47.0, 75.0])
+def test_a_peak_with_most_of_the_counts_is_never_background(kev):
+    result = identify_runs(spectrum({kev: 300_000}))[0]
+    assert result.labels or result.unexplained
+
+
 def test_daughters_go_under_their_parent():
     assert identified({"Th-232": 200_000, "Th-228": 100_000}, **GERMANIUM).labels == ("Th-232",)
     assert identified({"Mo-99": 200_000}, **GERMANIUM).labels == ("Mo-99",)

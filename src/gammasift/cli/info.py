@@ -22,13 +22,14 @@ def info(
 ) -> None:
     """Show what was understood of each file."""
     from gammasift.io.options import ReadOptions
-    from gammasift.pipelines.describing import describe_file
+    from gammasift.pipelines.batches import outcomes
+    from gammasift.pipelines.describing import describe
     from gammasift.report.contents import contents_record, contents_text
 
     with exit_on_error():
         options = ReadOptions(time_column, energy_column, time_unit, energy_unit, digitiser_channel)
     failed = False
-    for outcome in (one for file in files for one in describe_file(file, options)):
+    for outcome in (one for file in files for one in outcomes(file, describe, options)):
         if isinstance(outcome, InputError):
             complain(outcome)
             failed = True

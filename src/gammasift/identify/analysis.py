@@ -6,7 +6,7 @@ from gammasift.core.identification import Identification, Nuclide
 from gammasift.core.results import UNKNOWN
 from gammasift.identify.broad_naming import broad_fit
 from gammasift.identify.choosing import Choice
-from gammasift.identify.evidence import curves, excess_line, lines_of, unexplained
+from gammasift.identify.evidence import curves, dominant_peaks, excess_line, lines_of, unexplained
 from gammasift.identify.greedy import Source
 from gammasift.identify.limits import peak_limits
 from gammasift.identify.narrow_fit import NarrowFit
@@ -28,6 +28,7 @@ def identification(scene: Scene, choice: Choice) -> Identification:
     orphans = [*withheld, *verdict.rejected]
     owners = [one for one in fitted if all(one.counts is not other.counts for other in orphans)]
     left, notes = unexplained(scene, owners, orphans), []
+    left = left if nuclides or left else dominant_peaks(scene)
     if not nuclides and not left and scene.has_large_excess:
         left = (excess_line(scene),)
         notes.append(

@@ -9,7 +9,7 @@ from gammasift.binning.rows import moving_sums
 from gammasift.core.arrays import Flags, Floats
 from gammasift.core.identification import Curves, Line
 from gammasift.identify.greedy import Source
-from gammasift.identify.matching import line_areas
+from gammasift.identify.matching import THRESHOLD_REACH, line_areas
 from gammasift.identify.narrow_fit import Areas
 from gammasift.identify.peaks import even_steps, find_peaks
 from gammasift.identify.scene import Scene
@@ -18,6 +18,7 @@ from gammasift.physics.response import broaden
 
 _LEAST_SHARE, _LEAST_SIGNIFICANCE = 0.3, 3.0
 _UNEXPLAINED_SIGNIFICANCE, _TALL_SIGNIFICANCE = 5.5, 12.0
+_DOMINANT_SHARE = 0.2
 _ALPHAS_KEV = (1620, 2900)
 _STRAY_RANGES_KEV = ((0, 52), (66, 100), (160, 260), (490, 530))
 
@@ -68,7 +69,7 @@ def unexplained(
     else:
         is_tall = stands & (left > _TALL_SIGNIFICANCE * np.sqrt(areas.variance))
         is_tall &= ~np.array([may_be_stray(one) for one in kev.tolist()], bool)
-        is_tall &= areas.peaks.position > 1.35 * scene.sample.spectrum.edges[0]  # the threshold
+        is_tall &= areas.peaks.position > THRESHOLD_REACH * areas.peaks.grid[0]
         if scene.detector.material == "labr3" and not scene.background:
             stands &= (kev < _ALPHAS_KEV[0]) | (kev > _ALPHAS_KEV[1])
         if is_tall.any():  # Compton edges look like peaks too, in the fit as in the data.
@@ -83,6 +84,16 @@ def unexplained(
 def _model(scene: Scene, sources: Sequence[Source], edges_kev: Floats) -> Floats:
     each = (broaden(one.counts, scene.detector, edges_kev).sum(axis=0) for one in sources)
     return sum(each, np.zeros(len(edges_kev) - 1))
+
+
+def dominant_peaks(scene: Scene) -> tuple[Line, ...]:
+    """Peaks with more of the counts than any background gives one, wherever they lie."""
+    areas = scene.areas
+    kev = areas.scale.kev(areas.peaks.position)
+    is_large = areas.area > _DOMINANT_SHARE * areas.all_counts
+    is_large &= areas.area > _TALL_SIGNIFICANCE * np.sqrt(areas.variance)
+    is_own = (scene.detector.material == "labr3") & ((kev < 45) | (np.abs(kev - 1460) < 40))
+    return _lines(areas, kev, is_large & ~is_own)
 
 
 def excess_line(scene: Scene) -> Line:

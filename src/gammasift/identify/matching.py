@@ -10,6 +10,8 @@ from gammasift.physics.transport import Fields
 _LEAST_SIGNIFICANCE, _LEAST_SHARE = 3.5, 0.4
 # Lower peaks are mostly X-rays, which many nuclides share and which say little about the gain.
 _LOWEST_GAMMA_KEV = 52.0
+THRESHOLD_REACH = 1.3
+"""Up to this many times the lowest working channel, a threshold's shoulder looks like a peak."""
 
 
 def line_areas(peaks: Peaks, scale: Scale, lines: Fields) -> tuple[Floats, Floats]:
@@ -31,4 +33,5 @@ def confirming_kev(peaks: Peaks, scale: Scale, fitted: Fields) -> tuple[float, .
     total = area.sum(axis=0)
     mean_kev = (area * kev).sum(axis=0) / np.maximum(total, 1e-300)
     seen = (total > _LEAST_SHARE * peaks.area) & (peaks.significance > _LEAST_SIGNIFICANCE)
+    seen &= peaks.position > THRESHOLD_REACH * peaks.grid[0]
     return tuple(mean_kev[seen & (mean_kev > _LOWEST_GAMMA_KEV)].tolist())

@@ -1,6 +1,5 @@
 """From a file to an account of what it holds. All of it is read, so a fault anywhere shows."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,26 +7,6 @@ import numpy as np
 from gammasift.core.channels import RawEvents
 from gammasift.core.contents import Contents, Totals
 from gammasift.core.data import Events, Recording, Waterfall
-from gammasift.core.errors import InputError, naming_file
-from gammasift.io.options import ReadOptions
-from gammasift.pipelines.reading import read_with
-
-
-def describe_file(file: str, options: ReadOptions) -> Iterator[Contents | InputError]:
-    """A run that fails yields its error, and costs only itself."""
-    try:
-        recordings = read_with(file, options)
-    except InputError as error:
-        yield error
-        return
-    for recording in recordings:
-        try:
-            with naming_file(file):
-                contents = describe(recording, file)
-        except InputError as error:
-            yield error
-        else:
-            yield contents
 
 
 def describe(recording: Recording, file: str = "") -> Contents:
