@@ -27,6 +27,13 @@ def test_a_stored_scale_is_corrected_on_two_lines_and_says_so(gain, options):
     assert float(note.split("was ")[1].split("%")[0]) == pytest.approx(100 * (gain - 1), abs=0.6)
 
 
+@pytest.mark.parametrize("label", ["Ac-225", "W-187", "Re-188"])
+def test_a_rare_nuclides_lines_correct_germanium_too(label):
+    assert identify_runs(spectrum({label: 3e5}, gain=0.95, natural=0, **GERMANIUM))[0].labels == (
+        label,
+    )
+
+
 def test_a_right_scale_is_left_alone():
     assert identify_runs(spectrum({"Co-60": 100_000}))[0].notes == ()
 

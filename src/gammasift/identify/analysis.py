@@ -15,19 +15,30 @@ from gammasift.identify.verdict import judge
 from gammasift.physics.forms import NATURAL_LABELS, still_forms
 from gammasift.physics.labels import CATEGORY
 
+_SURE_LINES = 4
 _PEAKLESS = {"Sr-90", "Y-90", "P-32", "Tl-204", "Cf-252"}
 
 
 def identification(scene: Scene, choice: Choice) -> Identification:
     fitted = _fitted(scene)
     verdict = judge(scene, fitted)
-    withheld = [one for one in verdict.named if one.label == UNKNOWN or _is_in_doubt(one, choice)]
+    is_pinned = len(choice.trial.lines_kev) >= _SURE_LINES + len(choice.trial.man_made)
+    is_lost = not is_pinned and _leaves_most_peaks(scene, fitted)
+    withheld = [
+        one
+        for one in verdict.named
+        if one.label == UNKNOWN
+        or _is_in_doubt(one, choice)
+        or (is_lost and len(lines_of(scene, one)) < _SURE_LINES)
+    ]
     kept = [one for one in verdict.named if one not in withheld]
     man_made = {one.label for one in kept} - set(NATURAL_LABELS)
     nuclides = tuple(_nuclide(scene, one, choice, man_made) for one in kept)
     orphans = [*withheld, *verdict.rejected]
     owners = [one for one in fitted if all(one.counts is not other.counts for other in orphans)]
     left, notes = unexplained(scene, owners, orphans), []
+    if is_lost and choice.rival is None:
+        notes.append("can't identify most of the strong peaks; the energy scale may be wrong")
     left = left if nuclides or left else dominant_peaks(scene)
     if not nuclides and not left and scene.has_large_excess:
         left = (excess_line(scene),)
@@ -55,6 +66,18 @@ def _fitted(scene: Scene) -> list[Source]:
     ):
         sources += broad_fit(scene, _PEAKLESS).sources()[:1]
     return sources
+
+
+def _leaves_most_peaks(scene: Scene, fitted: list[Source]) -> bool:
+    """Then the scale or the library fails, and a line or two may match by chance."""
+    peaks, left = scene.areas.peaks, unexplained(scene, fitted, ())
+    strongest = np.sort(peaks.significance[scene.areas.scale.kev(peaks.position) > 52])[-6:]
+    lost = (
+        sum(line.kev > 52 and line.significance > 0.9 * strongest[0] for line in left)
+        if len(strongest)
+        else 0
+    )
+    return scene.is_narrow and lost >= max(2, len(strongest) / 2)
 
 
 def _is_in_doubt(source: Source, choice: Choice) -> bool:

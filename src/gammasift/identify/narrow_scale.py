@@ -1,42 +1,21 @@
 """Energy scales for a germanium spectrum, from the pattern of its peaks."""
 
-from functools import cache
 from itertools import combinations
 
 import numpy as np
 
-from gammasift.core.arrays import Floats
 from gammasift.core.detector import Detector
 from gammasift.identify.allowances import allowances
 from gammasift.identify.detectors import GERMANIUM
+from gammasift.identify.key_lines import key_lines
 from gammasift.identify.matching import confirming_kev, line_areas
 from gammasift.identify.narrow_fit import Areas, NarrowFit
 from gammasift.identify.peaks import Peaks
 from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, shifts_kev
 from gammasift.identify.trials import Belief, Expectation, Trial, trial_forms
 
-_STEP_KEV, _MATCH_KEV = 0.2, 0.6
 _PAIRED, _SCORED, _TRIED = 7, 24, 4
 _LOWEST_KEV = 25.0
-
-
-@cache
-def _key_lines(expectation: Expectation) -> tuple[Floats, Floats]:
-    """The lines that a strong peak is likely to be, and the log-odds of a peak at each energy."""
-    forms = trial_forms(GERMANIUM, expectation)
-    owner, kev, counts = forms.fields.line_owner, forms.fields.line_kev, forms.fields.line_photons
-    visible = counts * np.sqrt(kev) * (kev > _LOWEST_KEV)
-    strongest = np.zeros(len(forms.labels))
-    np.maximum.at(strongest, owner, visible)
-    share = visible / np.maximum(strongest[owner], 1e-12)
-    weight = np.zeros(round(3600 / _STEP_KEV))
-    odds = share * np.exp(forms.log_prior[owner]) * (share > 0.03)
-    np.maximum.at(weight, np.round(kev / _STEP_KEV).astype(int), odds)
-    kernel = np.exp(-0.5 * (np.arange(-12, 13) * _STEP_KEV / _MATCH_KEV) ** 2)
-    energies = np.arange(len(weight)) * _STEP_KEV
-    # Lines crowd at low energies, where a match says less.
-    rarity = np.convolve(np.sqrt(weight), kernel, "same") * (10 + energies / 4)
-    return energies[weight > 0.005], np.log1p(rarity)
 
 
 def gross_areas(spectrum: Spectrum, peaks: Peaks, scale: Scale) -> Areas:
@@ -83,7 +62,8 @@ class NarrowFitter:
 
     def _starts(self, belief: Belief) -> list[Scale]:
         """Put one or two strong peaks on key lines, and keep the scales that the rest bear out."""
-        lines_kev, log_odds = _key_lines(self._expectation)
+        keys = key_lines(self._expectation)
+        lines_kev = keys.kev
         spread, centre = np.sqrt(np.diag(belief.covariance)), belief.scale
         believed = centre.kev(self._strong)
         slack = np.expm1(2.5 * spread[0]) * believed + 2.5 * spread[1]
@@ -104,10 +84,8 @@ class NarrowFitter:
                 offsets.append(offset[fits])
         gain, offset = np.concatenate(gains), np.concatenate(offsets)
         kev = gain[:, None] * believed + offset[:, None]
-        score = log_odds[np.clip(kev / _STEP_KEV + 0.5, 0, len(log_odds) - 1).astype(int)].sum(
-            axis=1
-        )
-        score -= ((np.log(gain) / spread[0]) ** 2 + (offset / spread[1]) ** 2) / 2
+        strain = (np.log(gain) / spread[0]) ** 2 + (offset / spread[1]) ** 2
+        score = keys.scores(kev, strain / 2)
         starts: list[Scale] = []
         most = 2 * _TRIED if belief.is_unknown else _TRIED if belief.is_wide else 2
         for one in np.argsort(-score)[:200].tolist():
