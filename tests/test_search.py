@@ -64,6 +64,18 @@ def test_a_run_of_one_minute():
     assert named(search(survey(place("Co-60", 30, 12), duration_s=60))) == [{"Co-60"}]
 
 
+@pytest.mark.parametrize("label", ["K-40", "Th-232"])
+def test_a_natural_source_does_not_hide_itself_in_a_short_run(label):
+    def is_named(seed):
+        street = drive(place(label, 80, 8), duration_s=180, seed=seed)
+        rates, natural = street.rates.copy(), street.placement_of_part < 0
+        rates[:, natural] = 0.25 * rates[:, natural] + 0.75 * rates[:, natural].mean(axis=0)
+        calm = draw_waterfall(replace(street, rates=rates), np.random.default_rng(seed))
+        return named(search(calm)) == [{label}]
+
+    assert sum(map(is_named, range(8))) >= 6
+
+
 def test_a_pocket_detector():
     result = search(survey(place("Cs-137", 150, 5, 3), crystal="csi-1cm3", speed=1.4))
     assert result.background_counts_per_s < 15

@@ -18,6 +18,9 @@ _USUAL_CHANGE = {"rain": 0.01, "cosmic": 0.002}
 _LEVEL_CHANGE, _GROUND_CHANGE, _WALL_CHANGE, _DISTANCE_CHANGE = 0.3, 0.07, 0.04, 0.015
 _MOST_FALLOUT_CHANGE = 0.02
 _MOST_LEARNED = 6
+_SHORT_RUN_S, _LONG_RUN_S = 400.0, 1600.0
+_USUAL_SPAN = 0.5  # of a street's count rate, between its 15th and 85th percentiles
+_LEAST_RESTLESSNESS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,10 @@ class Background:
     """One standard deviation of the change in old caesium. It is never learned from the run."""
     quiet: Flags
     """The rows that it was learned from."""
+    restlessness: float
+    """The variance of the count rate as a share of a street's, up to 1."""
+    shortness: float
+    """From 1 for a run of minutes, which can teach little, down to 0 for a long one."""
 
 
 def learn_background(
@@ -76,7 +83,28 @@ def learn_background(
         basis = np.vstack([basis, _unexpected_changes(prepared, quiet, rate, basis)])
     along = changes @ basis.T
     fallout = _fallout_change(rate, edges_kev, with_fallout)
-    return Background(rate, basis, along.T @ along, fallout / np.sqrt(rate), quiet)
+    shortness = np.interp(
+        np.log(waterfall.live_s.sum()), np.log([_SHORT_RUN_S, _LONG_RUN_S]), [1, 0]
+    )
+    return Background(
+        rate,
+        basis,
+        along.T @ along,
+        fallout / np.sqrt(rate),
+        quiet,
+        _restlessness(prepared, quiet, float(rate.sum())),
+        float(shortness),
+    )
+
+
+def _restlessness(prepared: Prepared, quiet: Flags, counts_per_s: float) -> float:
+    """Quantiles ignore a pass that has not been found yet."""
+    size = max(1, round(4 / prepared.row_s))
+    counts = group_sums(prepared.waterfall.counts.sum(axis=1) * quiet, size)
+    live_s = group_sums(prepared.waterfall.live_s * quiet, size)
+    whole = live_s > 0.5 * live_s.max()
+    low, high = np.quantile(counts[whole] / live_s[whole], [0.15, 0.85]) / counts_per_s
+    return float(np.clip(((high - low) / _USUAL_SPAN) ** 2, _LEAST_RESTLESSNESS, 1))
 
 
 def _fallout_change(rate: Floats, edges_kev: Floats, with_fallout: Floats) -> Floats:

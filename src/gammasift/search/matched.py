@@ -18,9 +18,11 @@ from gammasift.search.timescales import Timescale
 from gammasift.stats.poisson import unskew
 
 _SHAPE_ERROR = 0.05  # the share of a change of background that may look like any one template
+_UNTAUGHT_SHAPE_ERROR = 0.08  # more of that, where the run is too short to mend the basis
 _HIGHEST_LEVEL = 6.0  # above this, counts are a source's, and add to no systematic error
-_SLOW_STEP_S = 16.0
+_SLOW_STEP_S, _UNTAUGHT_SLOW_STEP_S = 16.0, 2.0
 _ALIKE, _ROUGHLY_ALIKE = 0.98, 0.8
+_SHORT_RUN_PRICE = 2.0  # off the squared score: a briefly seen background surprises more often
 _DESIGN_Z = 5.0
 _LEAST_SCORE = 2.8  # no threshold is lower, so nothing below it is worked out
 
@@ -87,7 +89,10 @@ def detection_weights(spectra: Floats, rate: Floats, exposure_s: float) -> Float
 
 
 def significance(prediction: Prediction, templates: Templates, rescale: bool) -> Significance:
-    """With `rescale`, a template too noisy in quiet stretches is scaled to unit variance."""
+    """With `rescale`, a template too noisy in quiet stretches is scaled to unit variance.
+
+    That is the answer that raises alarms, so a short run then pays its price too.
+    """
     z, skewness = _z(
         prediction, templates.spectra, prediction.summed, prediction.surprise, slice(None)
     )
@@ -99,7 +104,12 @@ def significance(prediction: Prediction, templates: Templates, rescale: bool) ->
         # Some instruments are noisier than Poisson throughout, which all templates show together.
         pooled = np.median(measured) - 0.4 * error
         z /= _single(np.sqrt(np.maximum(measured - 2.5 * error, max(pooled, 1))))
-    return scored(prediction.scale, z, skewness, templates.log_prior)
+    log_prior = _final_log_prior(prediction, templates) if rescale else templates.log_prior
+    return scored(prediction.scale, z, skewness, log_prior)
+
+
+def _final_log_prior(prediction: Prediction, templates: Templates) -> Floats:
+    return templates.log_prior - prediction.shortness * _SHORT_RUN_PRICE / 2
 
 
 def expected_scores(prediction: Prediction, templates: Templates, spectra: Floats) -> Floats:
@@ -110,7 +120,7 @@ def expected_scores(prediction: Prediction, templates: Templates, spectra: Float
     summed = spectra / prediction.root * prediction.noise_s[step]
     surprise = summed @ prediction.basis.T / prediction.exposure_s[step]
     z, skewness = _z(prediction, templates.spectra, summed, surprise, [step] * len(spectra))
-    return scored(prediction.scale, z, skewness, templates.log_prior).score
+    return scored(prediction.scale, z, skewness, _final_log_prior(prediction, templates)).score
 
 
 def _single(values: Floats) -> Floats:
@@ -141,7 +151,7 @@ def _z(
     terms = np.column_stack(
         [
             local,
-            1 + _shape_variance(prediction, surprise, steps, natural_level) * per_s,
+            1 + _shape_variance(prediction, surprise, trust, steps, natural_level) * per_s,
             (BIN_ERROR * natural_level) ** 2 * per_s,
             per_s,
         ]
@@ -159,11 +169,16 @@ def _z(
 
 
 def _shape_variance(
-    prediction: Prediction, surprise: Floats, steps: Steps, level: Floats
+    prediction: Prediction, surprise: Floats, trust: Floats, steps: Steps, level: Floats
 ) -> Floats:
     """The basis is inexact, so a background of unusual shape leaks out of it."""
     # A slow change is the background's far more often than a source's, so it counts too.
-    change = prediction.predicted[steps] + surprise * min(1.0, prediction.step_s / _SLOW_STEP_S)
+    # While the basis is in doubt, so does a quick one along a direction in which the ground varies.
+    doubt = prediction.basis_doubt
+    quick = doubt * (1 - trust)
+    slowness = prediction.step_s * ((1 - quick) / _SLOW_STEP_S + quick / _UNTAUGHT_SLOW_STEP_S)
+    change = prediction.predicted[steps] + surprise * np.minimum(1.0, slowness)
     total = prediction.rate.sum()
     unusual = (change**2).sum(axis=1) - (change @ prediction.gross) ** 2 * total
+    unusual *= 1 + doubt * (_UNTAUGHT_SHAPE_ERROR / _SHAPE_ERROR) ** 2
     return np.asarray(_SHAPE_ERROR**2 * np.clip(unusual, 0, 0.1 * total * level))

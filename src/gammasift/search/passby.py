@@ -18,11 +18,14 @@ from gammasift.search.method import Scan, Setup
 from gammasift.search.passes import Pass, find_passes
 from gammasift.search.prediction import Prediction, predictions
 from gammasift.search.prepare import Prepared, calm_rows, prepare
-from gammasift.search.timescales import timescales
+from gammasift.search.timescales import Timescale, timescales
 
 _MASK_SCORE = 4.3
 _LONGEST_NATURAL_PASS_S, _HIGHEST_NATURAL_SCORE = 60.0, 20.0
 _MASKING_PRIOR = 0.1  # likely templates and lone lines are enough to find what must not be learned
+_SUSPECT_STEPS_S = (0.75, 12.0)
+# Less is too little ground to judge a suspect by; with more, leaving it out gains nothing.
+_LEAST_JUDGING_S, _MOST_JUDGING_S = 90.0, 600.0
 _MOST_ROUNDS = 5
 _LEAST_QUIET_SHARE = 0.1
 
@@ -84,8 +87,34 @@ def _settle(
         # A source left in the mean spectrum distorts every other answer by its share of the time.
         leaks = sum(one.score * (before[one.rows].sum() / rows) ** 0.5 > 4 for one in passes)
         settled = not leaks or round_number == _MOST_ROUNDS - 1
+        if settled and _LEAST_JUDGING_S < waterfall.live_s[quiet].sum() < _MOST_JUDGING_S:
+            if (quiet != before).any():
+                background = learn_background(prepared, quiet, learn_shapes=False, steady=steady)
+            quiet = _quiet_rows(quiet, _suspects(prepared, background, likeliest, scales)[:1])
         background = learn_background(prepared, quiet, learn_shapes=settled, steady=steady)
     return background, templates, filters, passes
+
+
+def _suspects(
+    prepared: Prepared, background: Background, templates: Templates, scales: list[Timescale]
+) -> list[Pass]:
+    """What may be a pass among the quiet rows, likeliest first.
+
+    In a short run, one pass that resembles the background is most of the variation that is learned,
+    and so hides itself. Leaving it out lets the rest of the run judge it.
+    """
+    shortest_s, longest_s = _SUSPECT_STEPS_S
+    row_s = prepared.row_s
+    scales = [one for one in scales if shortest_s <= one.rows_per_step * row_s <= longest_s]
+    if not scales:
+        return []
+    filters = predictions(prepared.waterfall, background, scales, hopeful=True)
+    answers = [significance(one, templates, rescale=False) for one in filters]
+    return [
+        one
+        for one in find_passes(answers, len(background.quiet), row_s, _MASK_SCORE)
+        if background.quiet[one.peak_row] and len(one.rows) * row_s < _LONGEST_NATURAL_PASS_S
+    ]
 
 
 def _quiet_rows(calm: Flags, passes: list[Pass]) -> Flags:

@@ -18,6 +18,7 @@ _STEPS_PER_SAMPLE = 4  # neighbouring profiles overlap
 _PRIOR_SAMPLES = 4.0
 _LASTING_PRIOR = 0.05  # rare places, such as a bridge, stay possible however calm the run has been
 _TAIL_DEGREES = 3.0  # of the Student distribution that a background's surprises follow
+_HOPEFUL_TAIL_DEGREES, _HOPEFUL_PRIOR = 100.0, 0.3
 _USUAL_DROP = 0.15
 _MOST_STRETCH = 4.0
 _LEAST_EXPOSURE_S = 1e-6
@@ -29,6 +30,9 @@ class Prediction:
     """One time scale, a step to a row. Rates are whitened, and relative to the run's mean.
 
     `predicted` and `surprise` are coordinates along `basis`, whose rows err independently.
+
+    A `hopeful` one takes every outlier for a source's, and none for the background's. It serves to
+    choose what not to learn from, and would raise many false alarms.
     """
 
     def __init__(
@@ -38,7 +42,11 @@ class Prediction:
         live_s: Floats,
         quiet_s: Floats,
         background: Background,
+        hopeful: bool = False,
     ) -> None:
+        self._hopeful, self.shortness = hopeful, background.shortness
+        self.basis_doubt = background.shortness * background.restlessness
+        """From 0 to 1: how far the background moves in shapes that the run could not teach."""
         self.scale, self.rate, self.root = scale, background.rate, np.sqrt(background.rate)
         self.fallout, self.step_s = background.fallout, float(live_s.max())
         profile = scale.profile
@@ -52,6 +60,8 @@ class Prediction:
         self._quiet_exposure_s = quiet_exposure_s
 
         basis, prior = background.basis, background.prior
+        if hopeful:
+            prior = prior * _HOPEFUL_PRIOR * background.restlessness
         along = excess @ basis.T.astype(np.float32)
         centre = convolved(along, profile) / self.exposure_s[:, None]
         flanks = _flank_mean(along, live_s)
@@ -85,21 +95,29 @@ class Prediction:
     def _missed_covariance(self, surprise: Floats, prior: Floats) -> tuple[Floats, Floats]:
         """Eigenvalues and vectors of what the prediction misses beyond Poisson noise."""
         variance, turn = np.linalg.eigh(prior)
+        variance = np.maximum(variance, 0)
         if not self.samples:
-            return np.maximum(variance, 0), turn
+            return variance, turn
         relative = surprise[self.is_quiet] / self.level[self.is_quiet, None]
         noise = (self.noise_s / self.exposure_s**2 / self.level)[self.is_quiet]
         typical_noise, size = float(np.median(noise)), len(prior)
         by_chance = typical_noise * (1 + 1.5 * np.sqrt(size / self.samples))
         prior_share = max(_PRIOR_SAMPLES / (self.samples + _PRIOR_SAMPLES), _LASTING_PRIOR)
-        weights = even = typical_noise / np.maximum(noise, typical_noise)
-        for _ in range(2):  # the second round discounts outliers
+        even = typical_noise / np.maximum(noise, typical_noise)
+
+        def discounted(variance: Floats, turn: Floats) -> Floats:
+            distance = ((relative @ turn) ** 2 / (variance + noise[:, None])).sum(axis=1)
+            nearness = size / np.maximum(distance, 1e-12)
+            kept = (1.5 * nearness) ** 2 if self._hopeful else 2.5 * nearness
+            return np.asarray(even * np.minimum(1, kept))
+
+        for again in (False, True):
+            # Among few samples an outlier hides itself, unless the prior alone judges it first.
+            weights = discounted(variance, turn) if again or self._hopeful else even
             measured, turn = np.linalg.eigh((relative.T * weights) @ relative / len(relative))
             measured = (turn * np.maximum(measured - by_chance, 0)) @ turn.T
             variance, turn = np.linalg.eigh((1 - prior_share) * measured + prior_share * prior)
             variance = np.maximum(variance, 0)
-            distance = ((relative @ turn) ** 2 / (variance + noise[:, None])).sum(axis=1)
-            weights = even * np.minimum(1, 2.5 * size / np.maximum(distance, 1e-12))
         return variance, turn
 
     def mean_error(self, level: Floats, steps: Steps) -> Floats:
@@ -122,7 +140,8 @@ class Prediction:
         variance = self._variance * level**2 + self.drop[steps, None] ** 2 * np.diag(self._prior)
         share = variance / (variance + noise)
         distance = (share * surprise**2 / (variance + noise)).sum(axis=1, keepdims=True)
-        stretch = (_TAIL_DEGREES + distance) / (_TAIL_DEGREES + share.sum(axis=1, keepdims=True))
+        degrees = _HOPEFUL_TAIL_DEGREES if self._hopeful else _TAIL_DEGREES
+        stretch = (degrees + distance) / (degrees + share.sum(axis=1, keepdims=True))
         return np.asarray(noise / (noise + np.maximum(stretch, 1) * variance))
 
     def net_spectrum(self, step: int) -> NetSpectrum:
@@ -160,7 +179,7 @@ def _flank_mean(along: Floats, live_s: Floats) -> Floats:
 
 
 def predictions(
-    waterfall: Waterfall, background: Background, scales: list[Timescale]
+    waterfall: Waterfall, background: Background, scales: list[Timescale], hopeful: bool = False
 ) -> list[Prediction]:
     live_s = waterfall.live_s
     root = np.sqrt(background.rate).astype(np.float32)
@@ -170,5 +189,5 @@ def predictions(
     for scale in scales:
         size, rows_per_step = scale.rows_per_step // rows_per_step, scale.rows_per_step
         excess, live_s, quiet_s = (group_sums(one, size) for one in (excess, live_s, quiet_s))
-        made.append(Prediction(scale, excess, live_s, quiet_s, background))
+        made.append(Prediction(scale, excess, live_s, quiet_s, background, hopeful))
     return made
