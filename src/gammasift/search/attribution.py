@@ -6,7 +6,7 @@ import numpy as np
 
 from gammasift.core.data import Waterfall
 from gammasift.core.results import UNKNOWN, Finding
-from gammasift.identify.naming import Namer
+from gammasift.identify.naming import Namer, NetSpectrum
 from gammasift.search.method import Candidate, overlap, plain_findings
 from gammasift.search.passes import Pass
 from gammasift.search.prediction import FLANK_REACH, Prediction
@@ -63,8 +63,7 @@ class Attribution:
         tails = tuple(
             x for other, found in stronger if self._in_tail(one, other) for x in found.findings
         )
-        net = self._scales[one.scale].net_spectrum(one.step)
-        explained = self._namer.explain(net, [finding.label for finding in tails])
+        explained = self._namer.explain(self._fullest(one), [finding.label for finding in tails])
         own = {found: why for found, why in explained.items() if found.label not in _names(tails)}
         # A source in the flanks spoils the filter's prediction, so the evidence is checked.
         flank_rows = FLANK_REACH * self._scales[one.scale].scale.rows_per_step
@@ -75,6 +74,21 @@ class Attribution:
         if (tails or crowded) and max(own.values(), default=0) < 0.7 * self._least_score**2:
             return None
         return tuple(own)
+
+    def _fullest(self, one: Pass) -> NetSpectrum:
+        """Doubt about a short run's background favours brief scales, which a sure pass outlasts."""
+        own = self._scales[one.scale]
+        nets = [own.net_spectrum(one.step)]
+        if own.basis_doubt and one.score > _STRONG_SCORE:
+            longer = self._scales[one.scale + 1 : one.scale + 3]
+            nets += [x.net_spectrum(one.peak_row // x.scale.rows_per_step) for x in longer]
+        first = np.maximum(nets[0].counts, 0) / (nets[0].variance + 1)
+
+        def significance(net: NetSpectrum) -> float:
+            variance = net.variance + net.variance_per_count * np.maximum(net.counts, 0)
+            return float(first @ net.counts / np.sqrt(first**2 @ variance + 1e-12))
+
+        return max(nets, key=significance)
 
     def _in_tail(self, weak: Pass, strong: Pass) -> bool:
         """Whether the strong source, seen again past some obstacle, could give the weak rate."""
