@@ -14,6 +14,7 @@ from gammasift.search.prepare import Prepared
 from gammasift.search.timescales import REACH
 
 _STRONG_SCORE = 12.0
+_AMPLE_SCORE = 60.0  # beyond it, more counts show only the templates' errors
 _HIDDEN_EVIDENCE = 30.0
 _HIDDEN_STEP_S, _MOST_HIDDEN_STEPS = 2.0, 60
 _TAIL_MARGIN = 6.0
@@ -79,7 +80,7 @@ class Attribution:
         """Doubt about a short run's background favours brief scales, which a sure pass outlasts."""
         own = self._scales[one.scale]
         nets = [own.net_spectrum(one.step)]
-        if own.basis_doubt and one.score > _STRONG_SCORE:
+        if own.basis_doubt and _STRONG_SCORE < one.score < _AMPLE_SCORE:
             longer = self._scales[one.scale + 1 : one.scale + 3]
             nets += [x.net_spectrum(one.peak_row // x.scale.rows_per_step) for x in longer]
         first = np.maximum(nets[0].counts, 0) / (nets[0].variance + 1)
