@@ -3,6 +3,7 @@
 import pytest
 
 from gammasift import identify_runs, search_runs
+from gammasift.pipelines.identifying import Identifier
 
 LIBRA = "listmode/compass_csv_NaI_LIBRA"
 GAMMA_1S = "spectra/NaI_Gamma1S_63x63_lab"
@@ -35,6 +36,13 @@ def test_digitiser_runs_are_calibrated_and_named(outside, label):
 
     sample, behind = first_file(label.replace("-", "")), first_file("background")
     assert identify_runs(sample, background=behind, calibration="auto")[0].labels == (label,)
+
+
+def test_raw_lanthanum_bromide_does_not_name_its_own_activity(outside):
+    file = outside("listmode/compass_bin_LaBr3/DataR_run0.BIN")
+    first, second = Identifier(calibration="auto").identify_file(str(file))
+    assert "can't be found" in str(first)
+    assert (second.labels, second.detector.material) == ((), "labr3")
 
 
 def test_a_wrong_stored_scale_is_corrected(outside):

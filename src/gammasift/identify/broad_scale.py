@@ -70,7 +70,7 @@ class BroadFitter:
         edges_kev = rough.kev(self._edges)
         expected = smoothed_spectrum(counts, np.diff(edges_kev), 25)
         covariance = source_covariance(expected, expected + 0.5, edges_kev, detector)
-        if detector.material == "labr3" and rough == Scale():
+        if detector.material == "labr3":
             # Where its alphas show differs from crystal to crystal.
             alphas = 0.3 * expected * (centres(edges_kev) > 1620)
             covariance += np.diag(alphas**2)

@@ -63,12 +63,21 @@ def without_spikes(bumps: Bumps, spectrum: Spectrum) -> Bumps:
     return bumps.where(bumps.fwhm > 1.7 * spectrum.channel_width(bumps.position))
 
 
-def rough_scale(bumps: Bumps, spectrum: Spectrum) -> Scale:
-    """For raw channels: the clearest peak stands in for caesium's."""
+def rough_scale(bumps: Bumps, spectrum: Spectrum) -> tuple[Scale, str | None]:
+    """For raw channels: the clearest peak stands in for caesium's, unless it is lanthanum's own.
+
+    The material comes too, if the spectrum gives it away.
+    """
     if not len(bumps.position):
-        return Scale(3000 / float(spectrum.edges[-1]))
+        return Scale(3000 / float(spectrum.edges[-1])), None
     clear = bumps.significance * ((bumps.fwhm < 0.2 * bumps.position) + 1e-3)
-    return Scale(661.657 / float(bumps.position[clear.argmax()]))
+    position = float(bumps.position[clear.argmax()])
+    # Above that peak lie a valley, the humps of its alphas, and then almost nothing.
+    edges = position * np.array([1.07, 1.15, 1.3, 1.75, 2.0, 2.2])
+    valley, _, alphas, _, beyond = spectrum.on(edges) / np.diff(edges)
+    if alphas > 2 * valley and alphas > 20 * beyond and alphas * position > 500:
+        return Scale(1465 / position), "labr3"
+    return Scale(661.657 / position), None
 
 
 class Crystals:
@@ -95,7 +104,7 @@ class Crystals:
             width = float(np.clip(percent, usual / 1.4, usual * 1.4))
             return [replace(self._given, fwhm_662_percent=round(width, 1))]
         # A small crystal's noise widens its low peaks, which a lower power allows for.
-        power = FWHM_POWER - round(np.log(max(percent / 12, 1)) / np.log(662 / 70), 2)
+        power = FWHM_POWER - round(float(np.log(max(percent / 12, 1)) / np.log(662 / 70)), 2)
         percent = min(percent, 12)
         fitting = [one for one, (low, high) in _CRYSTALS.items() if low <= percent <= high]
         return [

@@ -19,7 +19,7 @@ from gammasift.physics.response import broaden
 _LEAST_SHARE, _LEAST_SIGNIFICANCE = 0.3, 3.0
 _UNEXPLAINED_SIGNIFICANCE, _TALL_SIGNIFICANCE = 5.5, 12.0
 _DOMINANT_SHARE = 0.2
-_ALPHAS_KEV = (1620, 2900)
+_LANTHANUM_KEV = ((780, 860), (1420, 1490), (1620, 2900))  # its own step, peak and alphas
 _STRAY_RANGES_KEV = ((0, 52), (66, 100), (160, 260), (490, 530))
 
 
@@ -71,7 +71,8 @@ def unexplained(
         is_tall &= ~np.array([may_be_stray(one) for one in kev.tolist()], bool)
         is_tall &= areas.peaks.position > THRESHOLD_REACH * areas.peaks.grid[0]
         if scene.detector.material == "labr3" and not scene.background:
-            stands &= (kev < _ALPHAS_KEV[0]) | (kev > _ALPHAS_KEV[1])
+            for low_kev, high_kev in _LANTHANUM_KEV:
+                stands &= (kev < low_kev) | (kev > high_kev)
         if is_tall.any():  # Compton edges look like peaks too, in the fit as in the data.
             spectrum = scene.sample.spectrum
             model = _model(scene, owners, areas.scale.kev(spectrum.edges))

@@ -19,6 +19,10 @@ from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, trimmed
 from gammasift.identify.trials import Expectation
 from gammasift.identify.widths import Bumps, find_bumps, germanium_width
 
+NOT_FOUND = (
+    "the energy scale can't be found: no two lines fix it. Count for longer, add a --background "
+    "with natural lines, or give --calibration A,B"
+)
 _NARROW_CURVATURE = 0.004
 _BACKGROUND = Expectation(others_price=10.0)
 _NO_OTHERS_PRICE = 200.0
@@ -48,10 +52,7 @@ def settle(question: Question) -> tuple[Scene, Choice]:
     elif question.known:
         raise InputError(f"no energy scale makes the peaks those of {', '.join(question.known)}")
     else:
-        raise InputError(
-            "the energy scale can't be found: no two lines fix it. Count for longer, add a "
-            "--background with natural lines, or give --calibration A,B"
-        )
+        raise InputError(NOT_FOUND)
     detector = choice.trial.detector
     measured = _measured(sample, choice.trial.scale, detector)
     if isinstance(sample, BroadFitter):
@@ -103,8 +104,8 @@ def _fitters(question: Question) -> list[BroadFitter] | list[NarrowFitter]:
     bumps = [detectors.without_spikes(*pair) for pair in zip(bumps, spectra, strict=True)]
     fitters = []
     for spectrum, own, expectation in zip(spectra, bumps, expectations, strict=False):
-        rough = detectors.rough_scale(own, spectrum) if is_raw else Scale()
-        crystals = detectors.Crystals(bumps, rough, material, given)
+        rough, shown = detectors.rough_scale(own, spectrum) if is_raw else (Scale(), None)
+        crystals = detectors.Crystals(bumps, rough, material or shown, given)
         fitters.append(BroadFitter(spectrum, crystals, rough, expectation))
     return fitters
 

@@ -11,7 +11,7 @@ from gammasift.core.errors import InputError, naming_file
 from gammasift.core.identification import Identification
 from gammasift.identify.analysis import identification
 from gammasift.identify.remarks import found_scale_note, stored_scale_notes
-from gammasift.identify.setting import Question, settle
+from gammasift.identify.setting import NOT_FOUND, Question, settle
 from gammasift.identify.spectrum import Spectrum
 from gammasift.io.options import ReadOptions
 from gammasift.physics.response import detector_named
@@ -74,6 +74,8 @@ class Identifier:
         with threadpool_limits(1):  # The matrices are small: more threads would only spin.
             scene, choice = settle(question)
             result = identification(scene, choice)
+        if is_raw and behind is None and result.unexplained and not result.nuclides:
+            raise InputError(NOT_FOUND)  # The weak lines that it rests on may match by chance.
         notes = [*recording.notes]
         notes += [found_scale_note(choice)] if is_raw else stored_scale_notes(scene, choice)
         if behind is not None and not (sample.live_s and behind.live_s):
