@@ -92,13 +92,13 @@ def test_thousands_points_are_not_read_as_decimals(tmp_path):
 
 def test_simulate_search_and_score(tmp_path):
     data, submission = tmp_path / "drive.h5", tmp_path / "alarms.csv"
-    command("simulate", data, "--runs", 2, "--duration-s", 480, "--sources-per-hour", 45)
+    command("simulate", data, "--runs", 6, "--duration-s", 480, "--sources-per-hour", 45)
     assert command("search", data, "--radai-csv", submission).exit_code == 0
     assert submission.read_text().startswith(
         '"#",run_id,time,time_start,time_stop,label_1,metric_1,'
     )
     scores = json.loads(command("score", submission, data, "--json").stdout)["as_submitted"]
-    assert (scores["encounters"], scores["false_alarms"]) == (12, 0)
+    assert (scores["encounters"], scores["false_alarms"]) == (36, 0)
     assert scores["tidr"] >= 0.4
     assert "NuclearMaterial" in command("score", submission, data).stdout
 
