@@ -5,10 +5,11 @@ import numpy as np
 from gammasift.core.identification import Identification, Nuclide
 from gammasift.core.results import UNKNOWN
 from gammasift.identify.broad_naming import broad_fit
-from gammasift.identify.choosing import Choice
+from gammasift.identify.choosing import FAR_GAIN, Choice
 from gammasift.identify.evidence import curves, dominant_peaks, excess_line, lines_of, unexplained
 from gammasift.identify.greedy import Source
 from gammasift.identify.limits import peak_limits
+from gammasift.identify.matching import LOWEST_GAMMA_KEV
 from gammasift.identify.narrow_fit import NarrowFit
 from gammasift.identify.scene import Scene
 from gammasift.identify.verdict import judge
@@ -19,11 +20,11 @@ _SURE_LINES = 4
 _PEAKLESS = {"Sr-90", "Y-90", "P-32", "Tl-204", "Cf-252"}
 
 
-def identification(scene: Scene, choice: Choice) -> Identification:
+def identification(scene: Scene, choice: Choice, with_limits: bool = True) -> Identification:
     fitted = _fitted(scene)
     verdict = judge(scene, fitted)
     is_pinned = len(choice.trial.lines_kev) >= _SURE_LINES + len(choice.trial.man_made)
-    is_lost = not is_pinned and _leaves_most_peaks(scene, fitted)
+    is_lost = scene.is_narrow and not is_pinned and _leaves_most_peaks(scene, fitted)
     withheld = [
         one
         for one in verdict.named
@@ -49,7 +50,7 @@ def identification(scene: Scene, choice: Choice) -> Identification:
         nuclides=nuclides,
         unexplained=left,
         natural=() if choice.rival else tuple(verdict.natural),
-        detection_limits=() if nuclides or left else peak_limits(scene),
+        detection_limits=peak_limits(scene) if with_limits and not (nuclides or left) else (),
         detector=scene.detector,
         live_s=scene.sample.spectrum.live_s,
         curves=curves(scene, owners),
@@ -71,13 +72,15 @@ def _fitted(scene: Scene) -> list[Source]:
 def _leaves_most_peaks(scene: Scene, fitted: list[Source]) -> bool:
     """Then the scale or the library fails, and a line or two may match by chance."""
     peaks, left = scene.areas.peaks, unexplained(scene, fitted, ())
-    strongest = np.sort(peaks.significance[scene.areas.scale.kev(peaks.position) > 52])[-6:]
+    strongest = np.sort(
+        peaks.significance[scene.areas.scale.kev(peaks.position) > LOWEST_GAMMA_KEV]
+    )[-6:]
     lost = (
-        sum(line.kev > 52 and line.significance > 0.9 * strongest[0] for line in left)
+        sum(line.kev > LOWEST_GAMMA_KEV and line.significance > 0.9 * strongest[0] for line in left)
         if len(strongest)
         else 0
     )
-    return scene.is_narrow and lost >= max(2, len(strongest) / 2)
+    return lost >= max(2, len(strongest) / 2)
 
 
 def _is_in_doubt(source: Source, choice: Choice) -> bool:
@@ -85,7 +88,7 @@ def _is_in_doubt(source: Source, choice: Choice) -> bool:
     rival = choice.rival
     if rival is None:
         return False
-    is_near = abs(np.log(rival.scale.gain / choice.trial.scale.gain)) < 0.12
+    is_near = abs(np.log(rival.scale.gain / choice.trial.scale.gain)) < FAR_GAIN
     if source.label in NATURAL_LABELS:
         return not (
             is_near

@@ -8,7 +8,6 @@ import numpy as np
 from gammasift.binning.energy import centres, sqrt_edges_kev
 from gammasift.core.arrays import Floats
 from gammasift.core.detector import Detector
-from gammasift.core.results import OWN_ACTIVITY
 from gammasift.identify.broad_errors import binned_edges, source_covariance, whitening_for
 from gammasift.identify.broad_fit import BroadFit
 from gammasift.identify.detectors import Crystals
@@ -17,7 +16,7 @@ from gammasift.identify.matching import confirming_kev
 from gammasift.identify.peaks import find_peaks
 from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum
 from gammasift.identify.trials import Belief, Expectation, Trial, trial_forms
-from gammasift.physics.forms import NATURAL_LABELS, gross_forms
+from gammasift.physics.forms import gross_forms, man_made
 from gammasift.physics.response import broaden
 from gammasift.stats.poisson import smoothed_spectrum
 
@@ -48,8 +47,8 @@ class _Fit:
     """With the price of an unusual resolution or range."""
 
     @property
-    def named(self) -> set[str]:
-        return set(self.fit.labels(self.mix)) - {*NATURAL_LABELS, OWN_ACTIVITY}
+    def named(self) -> frozenset[str]:
+        return man_made(self.fit.labels(self.mix))
 
 
 class BroadFitter:

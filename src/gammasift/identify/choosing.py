@@ -10,6 +10,8 @@ from gammasift.identify.spectrum import Scale, shifts_kev
 from gammasift.identify.trials import LEAST_LINES, Belief, Fitter, Trial
 from gammasift.physics.forms import commonness
 
+FAR_GAIN = 0.12
+"""The logarithm of a gain error beyond which a scale has not drifted, but is another one."""
 _CLEAR_MARGIN = 7.0
 _ANCHOR_PRICE, _DRIFT_PRICE = 1.5, 20.0
 _MOST_ANCHORS, _PLENTY_OF_LINES = 3, 4

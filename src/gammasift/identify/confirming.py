@@ -14,7 +14,7 @@ def confirmed_steady(
 ) -> dict[Finding, float]:
     """The names that `identify` gives, if it gives any; a detection is never taken back."""
     try:
-        result = identification(*settle(Question(spectrum)))
+        result = identification(*settle(Question(spectrum)), with_limits=False)
     except InputError:
         return proposed
     if not result.nuclides or not set(result.labels) <= set(library):

@@ -9,9 +9,9 @@ from gammasift.binning.rows import moving_sums
 from gammasift.core.arrays import Flags, Floats
 from gammasift.core.identification import Curves, Line
 from gammasift.identify.greedy import Source
-from gammasift.identify.matching import THRESHOLD_REACH, line_areas
+from gammasift.identify.matching import LOWEST_GAMMA_KEV, THRESHOLD_REACH, joint_areas
 from gammasift.identify.narrow_fit import Areas
-from gammasift.identify.peaks import even_steps, find_peaks
+from gammasift.identify.peaks import find_peaks
 from gammasift.identify.scene import Scene
 from gammasift.identify.spectrum import Spectrum
 from gammasift.physics.response import broaden
@@ -20,17 +20,12 @@ _LEAST_SHARE, _LEAST_SIGNIFICANCE = 0.3, 3.0
 _UNEXPLAINED_SIGNIFICANCE, _TALL_SIGNIFICANCE = 5.5, 12.0
 _DOMINANT_SHARE = 0.2
 _LANTHANUM_KEV = ((780, 860), (1420, 1490), (1620, 2900))  # its own step, peak and alphas
-_STRAY_RANGES_KEV = ((0, 52), (66, 100), (160, 260), (490, 530))
+_STRAY_RANGES_KEV = ((0, LOWEST_GAMMA_KEV), (66, 100), (160, 260), (490, 530))
 
 
 def may_be_stray(kev: float) -> bool:
     """Whether a shield's X-rays, backscatter or annihilation could give a broad peak here."""
     return any(low < kev < high for low, high in _STRAY_RANGES_KEV)
-
-
-def _predicted(areas: Areas, source: Source) -> tuple[Floats, Floats]:
-    area, kev = line_areas(areas.peaks, areas.scale, source.counts)
-    return area.sum(axis=0), (area * kev).sum(axis=0) / np.maximum(area.sum(axis=0), 1e-300)
 
 
 def _lines(areas: Areas, kev: Floats, keep: Flags) -> tuple[Line, ...]:
@@ -41,7 +36,7 @@ def _lines(areas: Areas, kev: Floats, keep: Flags) -> tuple[Line, ...]:
 
 def lines_of(scene: Scene, source: Source) -> tuple[Line, ...]:
     areas = scene.areas
-    predicted, kev = _predicted(areas, source)
+    predicted, kev = joint_areas(areas.peaks, areas.scale, source.counts)
     is_seen = areas.area > _LEAST_SIGNIFICANCE * np.sqrt(areas.variance)
     return _lines(areas, kev, is_seen & (predicted > _LEAST_SHARE * areas.area))
 
@@ -53,7 +48,8 @@ def unexplained(
     areas = scene.areas
 
     def total(sources: Sequence[Source]) -> Floats:
-        return sum((_predicted(areas, one)[0] for one in sources), np.zeros(len(areas.area)))
+        each = (joint_areas(areas.peaks, areas.scale, one.counts)[0] for one in sources)
+        return sum(each, np.zeros(len(areas.area)))
 
     left, kev = areas.area - total(owners), areas.scale.kev(areas.peaks.position)
     stands = (left > _UNEXPLAINED_SIGNIFICANCE * np.sqrt(areas.variance)) & (
@@ -110,8 +106,7 @@ def excess_line(scene: Scene) -> Line:
 def curves(scene: Scene, sources: Sequence[Source]) -> Curves:
     """The fit is the background and the templates, on a continuum that follows the data."""
     sample = scene.sample
-    even = even_steps(sample.spectrum.edges, sample.peaks.width, 4)
-    edges = np.unique(sample.spectrum.edges[np.searchsorted(sample.spectrum.edges, even[:-1])])
+    edges = sample.channel_steps(4)
     edges_kev, measured = sample.scale.kev(edges), sample.spectrum.on(edges)
     behind = (
         scene.exposure_ratio * scene.background.counts_on(edges_kev) if scene.background else None

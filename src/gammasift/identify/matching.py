@@ -9,7 +9,7 @@ from gammasift.physics.transport import Fields
 
 _LEAST_SIGNIFICANCE, _LEAST_SHARE = 3.5, 0.4
 # Lower peaks are mostly X-rays, which many nuclides share and which say little about the gain.
-_LOWEST_GAMMA_KEV = 52.0
+LOWEST_GAMMA_KEV = 52.0
 THRESHOLD_REACH = 1.3
 """Up to this many times the lowest working channel, a threshold's shoulder looks like a peak."""
 
@@ -27,11 +27,16 @@ def line_areas(peaks: Peaks, scale: Scale, lines: Fields) -> tuple[Floats, Float
     return area, moment / np.maximum(area, 1e-300)
 
 
+def joint_areas(peaks: Peaks, scale: Scale, lines: Fields) -> tuple[Floats, Floats]:
+    """As `line_areas`, for all the fields together."""
+    area, kev = line_areas(peaks, scale, lines)
+    total = area.sum(axis=0)
+    return total, (area * kev).sum(axis=0) / np.maximum(total, 1e-300)
+
+
 def confirming_kev(peaks: Peaks, scale: Scale, fitted: Fields) -> tuple[float, ...]:
     """The separate gamma lines of a fit that are each seen as a peak."""
-    area, kev = line_areas(peaks, scale, fitted)
-    total = area.sum(axis=0)
-    mean_kev = (area * kev).sum(axis=0) / np.maximum(total, 1e-300)
+    total, mean_kev = joint_areas(peaks, scale, fitted)
     seen = (total > _LEAST_SHARE * peaks.area) & (peaks.significance > _LEAST_SIGNIFICANCE)
     seen &= peaks.position > THRESHOLD_REACH * peaks.grid[0]
-    return tuple(mean_kev[seen & (mean_kev > _LOWEST_GAMMA_KEV)].tolist())
+    return tuple(mean_kev[seen & (mean_kev > LOWEST_GAMMA_KEV)].tolist())

@@ -8,7 +8,7 @@ from gammasift.core.detector import Detector
 from gammasift.identify.allowances import allowances
 from gammasift.identify.detectors import GERMANIUM
 from gammasift.identify.key_lines import key_lines
-from gammasift.identify.matching import confirming_kev, line_areas
+from gammasift.identify.matching import confirming_kev, joint_areas
 from gammasift.identify.narrow_fit import Areas, NarrowFit
 from gammasift.identify.peaks import Peaks
 from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, shifts_kev
@@ -103,10 +103,9 @@ class NarrowFitter:
             fit = NarrowFit(areas, forms)
             mix = fit.best(thorough=False)
             fitted = fit.fitted(mix.parts)
-            area, kev = line_areas(peaks, scale, fitted)
-            total = area.sum(axis=0)
+            total, mean_kev = joint_areas(peaks, scale, fitted)
             own = (total > 0.5 * peaks.area) & (scale.kev(peaks.position) > _LOWEST_KEV)
-            true_kev, position = (area * kev).sum(axis=0)[own] / total[own], peaks.position[own]
+            true_kev, position = mean_kev[own], peaks.position[own]
             error_kev = true_kev - scale.kev(position)
             fwhm_kev = peaks.width(position) * scale.gain
             sigma_kev = np.hypot(0.6 * fwhm_kev / peaks.significance[own], 0.12 * fwhm_kev)

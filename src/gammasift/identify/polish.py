@@ -13,7 +13,6 @@ from gammasift.binning.energy import centres
 from gammasift.core.arrays import Flags, Floats
 from gammasift.core.detector import Detector
 from gammasift.identify.detectors import FWHM_POWER
-from gammasift.identify.peaks import even_steps
 from gammasift.identify.scene import Measured
 from gammasift.identify.spectrum import PIVOT_KEV, Scale, shifts_kev
 from gammasift.identify.trials import Trial
@@ -26,8 +25,7 @@ _LOG_WIDTHS = np.linspace(np.log(0.55), np.log(1.6), 13)
 class _Lines:
     def __init__(self, sample: Measured, trial: Trial) -> None:
         spectrum, self._sample, self._trial = sample.spectrum, sample, trial
-        even = even_steps(spectrum.edges, sample.peaks.width, 8)[:-1]
-        self._edges = np.unique(spectrum.edges[np.searchsorted(spectrum.edges, even)])
+        self._edges = sample.channel_steps(8)
         self._middle, self._width = centres(self._edges), np.diff(self._edges)
         counts = spectrum.on(self._edges)
         self._density = counts / self._width

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gammasift.identify.choosing import Choice
+from gammasift.identify.choosing import FAR_GAIN, Choice
 from gammasift.identify.scene import Scene
 from gammasift.identify.spectrum import Scale
 
@@ -37,7 +37,7 @@ def stored_scale_notes(scene: Scene, choice: Choice) -> list[str]:
             + _listed(trial.support_kev)
         )
     if rival is not None and (
-        rival.man_made != trial.man_made or abs(np.log(rival.scale.gain)) > 0.12
+        rival.man_made != trial.man_made or abs(np.log(rival.scale.gain)) > FAR_GAIN
     ):
         percent, _ = _error_percent(rival.scale, rival.lines_kev)
         names = ", ".join(sorted(rival.man_made)) or "natural background"

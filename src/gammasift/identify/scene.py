@@ -9,7 +9,7 @@ from gammasift.core.arrays import Floats
 from gammasift.core.detector import Detector
 from gammasift.identify.allowances import allowances
 from gammasift.identify.narrow_fit import Areas
-from gammasift.identify.peaks import Peaks
+from gammasift.identify.peaks import Peaks, even_steps
 from gammasift.identify.spectrum import Scale, Spectrum
 
 _DAY_TO_DAY = 0.2  # of a background line: radon changes, and a sample shields the room
@@ -23,6 +23,12 @@ class Measured:
 
     def counts_on(self, edges_kev: Floats) -> Floats:
         return self.spectrum.on(self.scale.position(edges_kev))
+
+    def channel_steps(self, steps_per_fwhm: float) -> Floats:
+        """Channel edges about evenly spaced in peak widths."""
+        edges = self.spectrum.edges
+        even = even_steps(edges, self.peaks.width, steps_per_fwhm)[:-1]
+        return np.unique(edges[np.searchsorted(edges, even)])
 
     def above(self, least_kev: float) -> float:
         return float(self.counts_on(np.array([least_kev, 3000.0]))[0])

@@ -8,10 +8,9 @@ import numpy as np
 
 from gammasift.core.arrays import Floats
 from gammasift.core.detector import Detector
-from gammasift.core.results import OWN_ACTIVITY
 from gammasift.identify.peaks import Peaks
 from gammasift.identify.spectrum import Scale
-from gammasift.physics.forms import NATURAL_LABELS, Forms, gross_forms
+from gammasift.physics.forms import Forms, gross_forms, man_made
 from gammasift.physics.transport import Fields
 
 LEAST_LINES = 2
@@ -92,7 +91,7 @@ class Trial:
 
     @property
     def man_made(self) -> frozenset[str]:
-        return self.labels - {*NATURAL_LABELS, OWN_ACTIVITY}
+        return man_made(self.labels)
 
     @property
     def is_borne_out(self) -> bool:

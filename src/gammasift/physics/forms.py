@@ -1,6 +1,6 @@
 """The forms that each label takes in front of a detector that stands still."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
@@ -99,6 +99,10 @@ class Forms:
         labels = np.append(self.labels, [label] * len(fields))
         log_priors = np.append(self.log_prior, [log_prior] * len(fields))
         return Forms(labels, log_priors, stack([self.fields, fields]))
+
+
+def man_made(labels: Iterable[str]) -> frozenset[str]:
+    return frozenset(labels) - {*NATURAL_LABELS, OWN_ACTIVITY}
 
 
 def commonness(label: str) -> float:
