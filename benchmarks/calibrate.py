@@ -1,6 +1,7 @@
 """Measure the score that background alone reaches at each rate, and write the shipped curves.
 
-Only our own simulator is used. Run: python benchmarks/calibrate.py [METHOD...]
+Only our own simulator is used. Trained models carry their own curves, from `gammasift train`.
+ Run: python benchmarks/calibrate.py [METHOD...]
 """
 
 import json
@@ -14,10 +15,10 @@ from tune import MOST_ALARMS, trained
 from gammasift.physics.labels import LIBRARIES
 from gammasift.search.false_alarms import CURVES
 from gammasift.search.method import Setup
-from gammasift.search.registry import DEFAULT_METHOD, METHODS
+from gammasift.search.registry import METHODS
 
 PER_HOUR = [8, 4, 2, 1, 0.5, 0.25, 0.125, 0.0625]
-DEFAULT_HOURS, BASELINE_HOURS = 400, 128
+PASSBY_HOURS, BASELINE_HOURS = 400, 128
 LEAST_SCORE = 3.1
 
 
@@ -32,7 +33,7 @@ def _scores(task):
     counts = scenario.source_free().run("calibration", number)[1]
     scans = [
         method.scan(counts, LEAST_SCORE)
-        if key.startswith(DEFAULT_METHOD)
+        if key.startswith("passby")
         else method.scan_prepared(method.prepare(counts), 1.0, MOST_ALARMS)
         for key, method in zip(keys, map(_method, keys), strict=True)
     ]
@@ -43,9 +44,9 @@ def main():
     table = json.loads(CURVES.read_text())
     for name in sys.argv[1:] or METHODS:
         keys = [f"{name}/{library}" for library in LIBRARIES]
-        if name == DEFAULT_METHOD:
-            tasks = [(STREETS, n, keys) for n in range(DEFAULT_HOURS)]
-            tasks += [(POCKET, DEFAULT_HOURS + n, keys) for n in range(DEFAULT_HOURS)]
+        if name == "passby":
+            tasks = [(STREETS, n, keys) for n in range(PASSBY_HOURS)]
+            tasks += [(POCKET, PASSBY_HOURS + n, keys) for n in range(PASSBY_HOURS)]
         else:
             keys += [f"{key}/trained" for key in keys]
             tasks = [(STREETS, n, keys) for n in range(BASELINE_HOURS)]

@@ -20,11 +20,11 @@ from gammasift.evaluate.scoring import Scorecard, score_runs
 from gammasift.evaluate.summary import CATEGORIES
 from gammasift.search.false_alarms import shipped_curve
 from gammasift.search.method import Setup
-from gammasift.search.passby import PassBy
+from gammasift.search.registry import curve_of, new_method
 
 # Platform and source shapes. GADRAS's spectra have no air path, so ours are flown as well.
 TABLES = (("air", TRANSFER.shapes), ("vehicle", TRANSFER.shapes), ("air", "nai-4x4x16"))
-LIBRARY_OF = {"passby": "radai", "passby, all labels": "all"}
+LIBRARY_OF = {"hybrid": "radai", "hybrid, all labels": "all", "passby": "radai"}
 ROWS = (*LIBRARY_OF, *NAMES, HINDSIGHT)
 PASSES_PER_STRETCH = 450
 BLOCK_S, RESAMPLES = 50, 2000
@@ -34,11 +34,12 @@ BLOCK_S, RESAMPLES = 50, 2000
 def _method(key, name):
     """Return a row's method for one stretch, and its shipped threshold."""
     if name in LIBRARY_OF:
-        method, curve = PassBy(Setup(LIBRARY_OF[name])), f"passby/{LIBRARY_OF[name]}"
-    else:
-        settings = json.loads(TUNED.read_text())[key if name == HINDSIGHT else partner(key)][name]
-        method = nmf_for(key, **settings)
-        curve = f"{settings['method']}/radai" + "/trained" * (settings["training"] != "self")
+        method, library = name.split(",")[0], LIBRARY_OF[name]
+        threshold = curve_of(method, library).score_at(RATES_PER_HOUR[-1])
+        return new_method(method, Setup(library)), threshold
+    settings = json.loads(TUNED.read_text())[key if name == HINDSIGHT else partner(key)][name]
+    method = nmf_for(key, **settings)
+    curve = f"{settings['method']}/radai" + "/trained" * (settings["training"] != "self")
     return method, shipped_curve(curve).score_at(RATES_PER_HOUR[-1])
 
 
@@ -128,9 +129,9 @@ def _print_rates(outcomes):
         distinct = sum(len(one.false_alarms) for one in own)
         replayed = sum(one.card.rates(one.shipped).false_alarms / one.replays for one in own)
         print(f"| {name} | {_cells(tidr[:, row])} | {distinct} ({replayed:.1f}) |")
-    for name in (*NAMES, HINDSIGHT):
-        lead = tidr[:, ROWS.index("passby")] - tidr[:, ROWS.index(name)]
-        print(f"| passby's lead over {name} | {_cells(lead, '+')} | |")
+    for name in ("passby", *NAMES, HINDSIGHT):
+        lead = tidr[:, ROWS.index("hybrid")] - tidr[:, ROWS.index(name)]
+        print(f"| hybrid's lead over {name} | {_cells(lead, '+')} | |")
 
 
 def _print_categories(outcomes):

@@ -20,13 +20,11 @@ def _false_alarms(task):
     hour = scenario.source_free().run("promise", number)[1]
     counts = np.zeros(len(ASKED_PER_HOUR), int)
     for start in range(0, len(hour.live_s), 2 * run_s):
-        for index, rate in enumerate(ASKED_PER_HOUR):
-            (result,) = search_runs(
-                take(hour, start, start + 2 * run_s), false_alarms_per_hour=rate
-            )
-            counts[index] += (found := len(result.alarms) + len(result.throughout))
-            if not found:  # a stricter rate can't add any
-                break
+        # A score doesn't depend on the rate asked for, so one search serves for all of them.
+        run = take(hour, start, start + 2 * run_s)
+        (result,) = search_runs(run, false_alarms_per_hour=max(ASKED_PER_HOUR))
+        rates = [alarm.false_alarms_per_hour for alarm in result.alarms]
+        counts += np.less_equal.outer(rates, ASKED_PER_HOUR).sum(axis=0) + len(result.throughout)
     return counts
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gadras import SAME_LABEL, GadrasShapes
 from threadpoolctl import threadpool_limits
 
-from gammasift.core.results import Alarm
+from gammasift.evaluate.scoring import as_alarms
 from gammasift.physics.response import DETECTORS
 from gammasift.simulate.draw import draw_waterfall
 from gammasift.simulate.drive import TRAINING, Conditions, simulate_drive
@@ -60,7 +60,7 @@ TRANSFER = Scenario("nai_3x1")
 
 
 def alarms_of(scan):
-    return [Alarm(c.peak_s, c.start_s, c.stop_s, c.findings, c.score, 0) for c in scan.candidates]
+    return as_alarms(scan.candidates)
 
 
 def in_parallel(function, items):

@@ -1,87 +1,92 @@
-"""Streets and Transfer: every method's detection, classification and identification rates.
+"""Streets and Transfer: search the calibration and the test runs, and keep each scorecard.
 
-Thresholds are set on calibration runs and applied to other, test runs.
-Run: python benchmarks/search.py [streets|steady|transfer ...]
+Run: python benchmarks/search.py [streets|steady|transfer ...] [--methods NAME ...]
+Then search_tables.py prints the tables and draws the figures.
 """
 
+import argparse
 import json
-import sys
+from dataclasses import asdict
 from functools import cache
+from pathlib import Path
 
-from scenarios import (
-    BINS,
-    RATES_PER_HOUR,
-    STREETS,
-    STREETS_STEADY,
-    TRANSFER,
-    alarms_of,
-    in_parallel,
-)
-from tune import LEAST_SCORE, MOST_ALARMS, TUNED, trained
+import numpy as np
+from scenarios import BINS, STREETS, STREETS_STEADY, TRANSFER, in_parallel
+from tune import FEW_COMPONENTS, LEAST_SCORE, MOST_ALARMS, TUNED, trained
 
 from gammasift.evaluate.oracle import oracle_scan
-from gammasift.evaluate.scoring import score_runs
-from gammasift.evaluate.summary import CATEGORIES
+from gammasift.evaluate.scoring import Scorecard, as_alarms, score_runs
 from gammasift.search.method import Setup
-from gammasift.search.passby import PassBy
+from gammasift.search.registry import curve_of, new_method
 from gammasift.simulate.draw import mean_waterfall
-from gammasift.stats.intervals import proportion_interval
 
 SCENARIOS = {"streets": STREETS, "steady": STREETS_STEADY, "transfer": TRANSFER}
+ALL_LABELS = "hybrid, all labels"
+NETWORKS = ("cnn", "mlp", "vit")
+_EVERY = ("oracle", "hybrid", ALL_LABELS, "passby", "nmf", FEW_COMPONENTS, "nmf-tracked")
+METHODS = {
+    "streets": (*_EVERY, *NETWORKS, "mcew", "ksigma"),
+    "steady": ("oracle", "hybrid", "passby", "nmf", "nmf-tracked"),
+    "transfer": (*_EVERY, *NETWORKS, "mcew", "ksigma"),
+}
 HOURS = 160
-FIRST_CALIBRATION_RUN = 10_000  # clear of the runs behind the shipped false-alarm curves
+# Calibration runs are clear of those behind the shipped false-alarm curves.
+FIRST_RUN = {"calibration": 10_000, "test": 0}
+CARDS = Path(__file__).with_name("scorecards")
+_MOST_PER_HOUR = 6
+
+
+def _path(key, name, purpose):
+    return CARDS / f"{key} {name} {purpose}.npz"
+
+
+def scorecard(key, name, purpose):
+    with np.load(_path(key, name, purpose)) as stored:
+        return Scorecard(**{field: stored[field][()] for field in stored})
 
 
 @cache
-def _baselines(key):
-    tuned = json.loads(TUNED.read_text())[key]
-    return {name: trained(name, settings, SCENARIOS[key]) for name, settings in tuned.items()}
+def _baseline(key, name):
+    return trained(name, json.loads(TUNED.read_text())[key][name], SCENARIOS[key])
+
+
+def _scan(key, name, drive, counts):
+    if name == "oracle":
+        background = mean_waterfall(drive, bins=BINS, background_only=True)
+        return oracle_scan(counts, background, Setup("radai"), 3.7)
+    if name in NETWORKS:
+        return new_method(name, Setup("radai")).scan(counts, 0)
+    if name in ("hybrid", ALL_LABELS, "passby"):
+        method, library = name.split(",")[0], "all" if name == ALL_LABELS else "radai"
+        least_score = curve_of(method, library).score_at(_MOST_PER_HOUR)
+        return new_method(method, Setup(library)).scan(counts, least_score)
+    method = _baseline(key, name)
+    return method.scan_prepared(method.prepare(counts), LEAST_SCORE, MOST_ALARMS)
 
 
 def _run(task):
-    key, purpose, number = task
+    key, names, purpose, number = task
     drive, counts = SCENARIOS[key].run(purpose, number)
-    background = mean_waterfall(drive, bins=BINS, background_only=True)
-    scans = {
-        "oracle": oracle_scan(counts, background, Setup("radai"), 3.7),
-        "passby": PassBy(Setup("radai")).scan(counts, 3.6),
-        "passby, all labels": PassBy(Setup("all")).scan(counts, 3.6),
-    }
-    for name, method in _baselines(key).items():
-        scans[name] = method.scan_prepared(method.prepare(counts), LEAST_SCORE, MOST_ALARMS)
-    return drive.truth(), {name: alarms_of(scan) for name, scan in scans.items()}
-
-
-def _scorecards(key, purpose, first):
-    runs = in_parallel(_run, [(key, purpose, first + n) for n in range(HOURS)])
-    return {
-        name: score_runs([(truth, found[name]) for truth, found in runs], SCENARIOS[key].same_label)
-        for name in runs[0][1]
-    }
+    return drive.truth(), [as_alarms(_scan(key, one, drive, counts).candidates) for one in names]
 
 
 def main():
-    for key in sys.argv[1:] or SCENARIOS:
-        _baselines(key)
-        calibration = _scorecards(key, "calibration", FIRST_CALIBRATION_RUN)
-        test = _scorecards(key, "test", 0)
-        print(f"\n{key}: {HOURS} test hours, {len(test['passby'].true_labels)} encounters\n")
-        limits = " | ".join(f"At {rate}/h" for rate in RATES_PER_HOUR)
-        print(f"| Method | {limits} | TIDR's interval | Swept |\n" + "|---" * 6 + "|")
-        for name, card in test.items():
-            rates = [card.rates(calibration[name].threshold_for(r)) for r in RATES_PER_HOUR]
-            cells = [
-                "{:.2f} / {:.2f} / {:.3f} ({:.2f})".format(*r.tdr_tcr_tidr, r.false_alarms_per_hour)
-                for r in rates
-            ]
-            low, high = proportion_interval(rates[-1].identified, rates[-1].encounters)
-            swept = card.rates(card.threshold_for(RATES_PER_HOUR[-1])).tdr_tcr_tidr[2]
-            print(f"| {name} | {' | '.join(cells)} | {low:.2f}-{high:.2f} | {swept:.3f} |")
-        print(f"\n| TIDR at 0.125/h | {' | '.join(CATEGORIES)} |\n" + "|---" * 5 + "|")
-        for name in ("oracle", "passby", "nmf"):
-            threshold = calibration[name].threshold_for(RATES_PER_HOUR[-1])
-            tidr = [test[name].rates(threshold, one).tdr_tcr_tidr[2] for one in CATEGORIES]
-            print(f"| {name} |", " | ".join(f"{one:.2f}" for one in tidr), "|", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenarios", nargs="*", default=SCENARIOS)
+    parser.add_argument("--methods", nargs="+")
+    asked = parser.parse_args()
+    CARDS.mkdir(exist_ok=True)
+    for key in asked.scenarios:
+        names = [name for name in METHODS[key] if name in (asked.methods or METHODS[key])]
+        for name in set(names) & set(json.loads(TUNED.read_text())[key]):
+            _baseline(key, name)
+        for purpose, first in FIRST_RUN.items() if names else ():
+            runs = in_parallel(_run, [(key, names, purpose, first + n) for n in range(HOURS)])
+            for at, name in enumerate(names):
+                pairs = [(truth, found[at]) for truth, found in runs]
+                card = score_runs(pairs, SCENARIOS[key].same_label)
+                np.savez(_path(key, name, purpose), **asdict(card))
+            print(key, purpose, "done", flush=True)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_no_alarm_is_never_called_safe(folder):
 def test_misuse_exits_2(folder):
     done = command("search", folder / "quiet.n42", "--method", "magic")
     assert done.exit_code == 2
-    assert "choose from passby" in done.stderr
+    assert "choose from hybrid" in done.stderr
 
 
 def test_an_output_never_replaces_an_input_or_an_earlier_result_on_failure(folder, tmp_path):

@@ -30,6 +30,7 @@ def test_a_natural_excess_gets_no_man_made_label(outside):
 def test_thorium_beside_a_still_detector(outside):
     (result,) = search_runs(outside("surveys/AtomSpectra_waterfall/example-waterfall.n42"))
     assert [one.label for one in result.throughout] == ["Th-232"]
+    assert len(result.alarms) <= 1  # its uneven rows
 
 
 def test_a_radai_file_from_another_simulator(outside):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gammasift.pipelines.searching import search_runs
     from gammasift.pipelines.simulating import simulate_runs
     from gammasift.simulate.drive import Conditions
+    from gammasift.train.jobs import train_model, tune_model
 
 __all__ = [
     "Alarm",
@@ -36,6 +37,8 @@ __all__ = [
     "score_submission",
     "search_runs",
     "simulate_runs",
+    "train_model",
+    "tune_model",
 ]
 _MODULES = (
     "core.errors",
@@ -48,6 +51,7 @@ _MODULES = (
     "pipelines.searching",
     "pipelines.simulating",
     "pipelines.scoring",
+    "train.jobs",
 )
 
 

@@ -12,6 +12,7 @@ from gammasift.cli.common import AsJson, exit_on_error
 from gammasift.cli.identify import calibrate, identify
 from gammasift.cli.info import info
 from gammasift.cli.search import search
+from gammasift.cli.train import train, tune
 from gammasift.core.errors import SettingError
 from gammasift.core.version import __version__
 
@@ -40,7 +41,7 @@ def _start(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-for _command in (info, search, identify, calibrate):
+for _command in (info, search, identify, calibrate, train, tune):
     app.command()(_command)
 
 

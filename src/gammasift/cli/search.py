@@ -22,8 +22,15 @@ def search(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Surveys or event files.")],
     false_alarms_per_hour: Annotated[float, typer.Option(help="From 0.001 to 8.")] = 0.125,
     method: Annotated[
-        str, typer.Option(help="passby, or a baseline: nmf, nmf-tracked, mcew, ksigma.")
-    ] = "passby",
+        str | None,
+        typer.Option(
+            help="hybrid; passby, its first stage; the paper's mlp, cnn or vit; or nmf, "
+            "nmf-tracked, mcew, ksigma. [default: hybrid]"
+        ),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A model that train or tune wrote.")
+    ] = None,
     library: Annotated[
         str | None,
         typer.Option(
@@ -60,7 +67,7 @@ def search(
     with exit_on_error(), ExitStack() as outputs:
         library = library or ("radai" if radai_csv else "all")
         settings = SearchSettings(
-            false_alarms_per_hour, method, library, detector, background, calibration
+            false_alarms_per_hour, method, library, detector, background, calibration, model
         )
         options = ReadOptions(time_column, energy_column, time_unit, energy_unit, digitiser_channel)
         if radai_csv and len(files) > 1:

@@ -20,6 +20,8 @@ class Finding:
     label: str
     category: str
     alternatives: tuple[str, ...] = ()
+    probabilities: tuple[float, ...] = ()
+    """Of the label and then of each alternative, where the method gives them."""
 
 
 @dataclass(frozen=True)

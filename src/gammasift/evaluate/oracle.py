@@ -31,7 +31,9 @@ def oracle_scan(
         weights = (detection_weights(templates.spectra, rate, exposure_s) / np.sqrt(rate)).T
         sigma = np.sqrt(variance @ weights**2)
         skewness = (third @ weights**3 / sigma**3).__getitem__
-        answers.append(scored(scale, net @ weights / sigma, skewness, templates.log_prior))
+        answers.append(
+            scored(scale, net @ weights / sigma, skewness, templates.log_prior, least_score)
+        )
         sums.append((net, variance))
     namer = Namer(prepared.templates, prepared.detector, edges_kev)
     candidates = []

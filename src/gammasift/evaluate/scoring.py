@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gammasift.core.arrays import Floats, Numbers
-from gammasift.core.results import Alarm
+from gammasift.core.results import Alarm, Finding
 from gammasift.core.truth import Encounter, Truth
 from gammasift.physics.labels import CATEGORY
+from gammasift.search.method import Candidate
 
 LONGEST_WINDOW_S = 160
 _QUIET_SNR, _QUIET_BINS, _EDGE_SHARE = 0.01, 25, 0.05
@@ -67,6 +68,8 @@ class Scorecard:
     hit_labels: Numbers
     hit_scores: Floats
     """Minus infinity where nothing hit."""
+    hit_probabilities: Floats
+    """What each hit gave as the chance of its label, or not a number."""
     false_labels: Numbers
     false_scores: Floats
     background_hours: float
@@ -99,6 +102,17 @@ def _category(labels: Numbers) -> Numbers:
     return np.array([CATEGORY.get(label, "") for label in labels.tolist()], str)
 
 
+def _probability(found: Finding, rename: Mapping[str, str]) -> float:
+    names = [rename.get(name, name) for name in (found.label, *found.alternatives)]
+    pairs = zip(names, found.probabilities, strict=False)
+    return sum(chance for name, chance in pairs if name == names[0]) or np.nan
+
+
+def as_alarms(candidates: Iterable[Candidate]) -> list[Alarm]:
+    """For scoring a method before its scores stand for any rate."""
+    return [Alarm(c.peak_s, c.start_s, c.stop_s, c.findings, c.score, np.nan) for c in candidates]
+
+
 def score_runs(
     runs: Iterable[tuple[Truth, Sequence[Alarm]]], same_label: Mapping[str, str] | None = None
 ) -> Scorecard:
@@ -106,6 +120,7 @@ def score_runs(
     rename = same_label or {}
     true_labels, hit_labels, hit_scores, background_s = [], [], [], 0.0
     false: list[Alarm] = []
+    hit_probabilities = []
     for truth, alarms in runs:
         windows = [window_s(one, truth.background_counts) for one in truth.encounters]
         covered = np.zeros(len(truth.background_counts), bool)
@@ -116,6 +131,7 @@ def score_runs(
             true_labels.append(rename.get(encounter.label, encounter.label))
             hit_labels.append(rename.get(best.label, best.label) if best else "")
             hit_scores.append(best.score if best else -np.inf)
+            hit_probabilities.append(_probability(best.most_serious, rename) if best else np.nan)
         background_s += max(truth.duration_s - int(covered.sum()), 0)
         for alarm in alarms:
             if not any(start_s <= alarm.peak_s <= stop_s for start_s, stop_s in windows):
@@ -124,6 +140,7 @@ def score_runs(
         np.array(true_labels, str),
         np.array(hit_labels, str),
         np.array(hit_scores, float),
+        np.array(hit_probabilities, float),
         np.array([alarm.label for alarm in false], str),
         np.array([alarm.score for alarm in false], float),
         background_s / 3600,

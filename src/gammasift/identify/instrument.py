@@ -146,11 +146,14 @@ def fit_detector(
     # Lanthanum's own peaks, taken for potassium's in another crystal, would spoil the gain.
     as_recorded = rebin(counts, edges_kev, LINE_EDGES_KEV)
     lanthanum = DETECTORS["labr3-1.5x1.5"]
+    crystals = [one for one in DETECTORS.values() if one.material in materials]
     if (
         "labr3" in materials
-        and _chi_square(as_recorded, lanthanum) < _chi_square(as_recorded, guess) / 2
+        and (own := _chi_square(as_recorded, lanthanum)) < _chi_square(as_recorded, guess) / 2
     ):
-        guess = lanthanum
+        # Its own activity also absorbs the misfit of a crystal guessed in the wrong size.
+        others = (_chi_square(as_recorded, one) for one in crystals if one != lanthanum)
+        guess = lanthanum if all(own < other / 1.5 for other in others) else guess
     gain = _gain(counts, edges_kev, guess)
     lines = rebin(counts, edges_kev, LINE_EDGES_KEV * gain)
     if lines.sum() < 500:
@@ -161,7 +164,6 @@ def fit_detector(
         surprise = _rate_surprise(detector, float(counts.sum()) / live_s) + (widths / 0.12) ** 2
         return _chi_square(lines, detector) + surprise + 9 * (detector.crystal != guess.crystal)
 
-    crystals = [one for one in DETECTORS.values() if one.material in materials]
     best = min([guess, *crystals], key=cost)
     if materials:
         widths = _FWHM_662_PERCENT[best.material]

@@ -13,8 +13,8 @@ from gammasift.identify.mixture import Mixer
 from gammasift.physics.labels import CATEGORY
 from gammasift.physics.templates import Templates
 
-_ALTERNATIVE_ODDS = 20.0
-_MOST_ALTERNATIVES, _RIVALS = 3, 5
+ALTERNATIVE_ODDS = 20.0
+MOST_ALTERNATIVES, _RIVALS = 3, 5
 _RESOLVING_S, _CASCADE_SUMMING = 5e-7, 0.002
 _LABEL_PRICE = 8.0  # in chi-square, for each label that a fit uses
 # Most patients carry Tc-99m, and U-235's own 144 keV line hides it, so that pair comes cheaper.
@@ -37,6 +37,21 @@ class NetSpectrum:
     """Below one when the spectrum is a weighted sum over time."""
     counts_per_s: float = 0.0
     """The gross rate, which says how many pulses may have piled up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """The part that one label plays in a fit, which another label might play better."""
+
+    counts: Floats
+    noise: Floats
+    """The covariance of all but the templates' errors."""
+    mixer: Mixer
+    parts: tuple[int, ...]
+    label: int
+    evidence: float
+    is_first: bool
+    """No label of this spectrum has been named yet."""
 
 
 def _price_beside_another(label: str) -> float:
@@ -106,13 +121,20 @@ class Namer:
         believed = self._believed(net.counts, noise, fitted, parts, least)
         findings: dict[Finding, float] = {}
         for label, evidence in sorted(believed.items(), key=lambda pair: -pair[1]):
-            settled = is_known[label]
-            ranked = [label] if settled else self._rivals(net.counts, noise, mixer, parts, label)
-            name, *alternatives = self._labels[ranked].tolist()
-            alternatives = [one for one in alternatives if one != UNKNOWN][:_MOST_ALTERNATIVES]
-            if name not in (earlier.label for earlier in findings):
-                findings[Finding(name, CATEGORY[name], tuple(alternatives))] = evidence
+            name = str(self._labels[label])
+            place = Place(net.counts, noise, mixer, parts, label, evidence, not findings)
+            found = Finding(name, CATEGORY[name]) if is_known[label] else self.finding(place)
+            if found and found.label not in (earlier.label for earlier in findings):
+                findings[found] = evidence
         return findings
+
+    def finding(self, place: Place) -> Finding | None:
+        costs = self._rival_costs(place)
+        worst = min(costs.values()) + 2 * np.log(ALTERNATIVE_ODDS)
+        ranked = sorted((one for one in costs if costs[one] <= worst), key=costs.__getitem__)
+        name, *alternatives = self._labels[ranked].tolist()
+        alternatives = [one for one in alternatives if one != UNKNOWN][:MOST_ALTERNATIVES]
+        return Finding(name, CATEGORY[name], tuple(alternatives))
 
     def _unmodelled(self, rough: Floats, counts_per_s: float) -> Floats:
         """The covariance of what no template holds: stray continuum, and summed pulses."""
@@ -156,18 +178,18 @@ class Namer:
         price = -2 * self._templates.log_prior
         return Mixer(whitening @ counts, shapes, self._label_of, price, label_price)
 
-    def _rivals(
-        self, counts: Floats, noise: Floats, mixer: Mixer, parts: tuple[int, ...], label: int
-    ) -> list[int]:
-        """Labels that could take this one's place, likeliest first.
+    def _rival_costs(self, place: Place) -> dict[int, float]:
+        """Labels that could take this place, with the chi-square and price of each.
 
         Each is judged under its own template errors, and credited for all its forms that fit.
         """
+        counts, noise, mixer = place.counts, place.noise, place.mixer
+        parts, label = place.parts, place.label
         others = tuple(part for part in parts if self._label_of[part] != label)
         is_taken = np.isin(self._label_of, self._label_of[list(others)])
         gains = np.where(is_taken, -np.inf, mixer.gains(others))
         if not np.isfinite(gains.max()):
-            return [label]
+            return {label: 0.0}
         form_odds = np.exp((gains - gains.max()) / 2)
         odds = np.bincount(self._label_of, form_odds)
         trials = [(label, parts, 0.0)]
@@ -179,8 +201,7 @@ class Namer:
         for rival, trial, credit in trials:
             cost = self._deviance(counts, noise, self._fitted(mixer, trial)) + mixer.price(trial)
             costs[rival] = min(cost - credit, costs.get(rival, np.inf))
-        worst = min(costs.values()) + 2 * np.log(_ALTERNATIVE_ODDS)
-        return sorted((one for one in costs if costs[one] <= worst), key=costs.__getitem__)
+        return costs
 
     def _deviance(self, counts: Floats, noise: Floats, fitted: Floats) -> float:
         """Minus twice the log-likelihood, with the amounts of `fitted` free."""

@@ -56,10 +56,10 @@ def read_runs(path: Path) -> list[Recording]:
     """List the runs. Their events stay on disk until `chunks()` is called."""
     with opened(path) as file:
         runs = run_numbers(file)
-    return [Recording(partial(_events, path, run), run, format="RADAI HDF5") for run in runs]
+    return [Recording(partial(read_events, path, run), run, format="RADAI HDF5") for run in runs]
 
 
-def _events(path: Path, run: int, with_ids: bool = False) -> Iterator[Events]:
+def read_events(path: Path, run: int, with_ids: bool = False) -> Iterator[Events]:
     with opened(path) as file:
         steps_us = _column(file, run, "listmode/dt", "ui")
         energies_kev = _column(file, run, "listmode/energy")
@@ -84,17 +84,25 @@ def _events(path: Path, run: int, with_ids: bool = False) -> Iterator[Events]:
             clock_ns = int(time_ns[-1])
 
 
-def read_truths(path: Path) -> Iterator[Truth]:
-    """Count each source's photons by the second, which is what RADAI's scoring needs."""
+def labelled_runs(path: Path) -> list[int]:
     with opened(path) as file:
         runs = run_numbers(file)
         require(runs, "an HDF5 file, but not in RADAI's layout: it has no runs/run0")
         if "source_names" not in file.attrs or f"runs/run{runs[0]}/listmode/id" not in file:
-            raise InputError("the file holds no truth (source names and listmode/id) to score with")
+            raise InputError("the file holds no truth (source names and listmode/id)")
+    return runs
+
+
+def read_truths(path: Path) -> Iterator[Truth]:
+    return (read_truth(path, run) for run in labelled_runs(path))
+
+
+def read_truth(path: Path, run: int) -> Truth:
+    """Count each source's photons by the second, which is what RADAI's scoring needs."""
+    with opened(path) as file:
         texts = np.asarray(file.attrs["source_names"]).astype(str).tolist()
         names = dict(zip(file.attrs["source_ids"].tolist(), texts, strict=True))
-        for run in runs:
-            yield _truth(path, file, run, names)
+        return _truth(path, file, run, names)
 
 
 def _truth(path: Path, file: Any, run: int, names: dict[int, str]) -> Truth:
@@ -105,7 +113,7 @@ def _truth(path: Path, file: Any, run: int, names: dict[int, str]) -> Truth:
     if not set(ids) <= set(names):
         raise InputError(f"run {run} has a source id that the file doesn't name")
     counts, stop_ns = np.zeros((len(ids), 0)), 0
-    for chunk in _events(path, run, with_ids=True):
+    for chunk in read_events(path, run, with_ids=True):
         second, stop_ns = chunk.time_ns // 10**9, chunk.stop_ns
         counts = np.pad(counts, [(0, 0), (0, stop_ns // 10**9 + 1 - counts.shape[1])])
         for row, source_id in zip(counts, ids, strict=True):

@@ -1,5 +1,6 @@
 """Photon fields to the spectra that a detector records."""
 
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -41,13 +42,16 @@ def deposits(fields: Fields, crystal: str, view: Literal["face", "all"]) -> Fiel
     return through(through(fields, "shield_aluminium-1mm"), f"crystal_{crystal}_{view}")
 
 
+@lru_cache(maxsize=2)
+def _node_spread(detector: Detector, edges: bytes) -> Floats:
+    sigma = np.hypot(detector.fwhm_kev(NODES_KEV) / FWHM_PER_SIGMA, np.diff(NODE_EDGES_KEV) / 2)
+    return np.diff(normal_cdf((np.frombuffer(edges) - NODES_KEV[:, None]) / sigma[:, None]), axis=1)
+
+
 def broaden(deposited: Fields, detector: Detector, edges_kev: Floats) -> Floats:
     """Counts as [spectrum, bin], at the detector's resolution."""
     bins = len(edges_kev) - 1
-    node_sigma = np.hypot(
-        detector.fwhm_kev(NODES_KEV) / FWHM_PER_SIGMA, np.diff(NODE_EDGES_KEV) / 2
-    )
-    spread = np.diff(normal_cdf((edges_kev - NODES_KEV[:, None]) / node_sigma[:, None]), axis=1)
+    spread = _node_spread(detector, edges_kev.astype(np.float64).tobytes())
 
     # Each distinct line is integrated once, and only over the bins that it reaches.
     kev, which = np.unique(deposited.line_kev, return_inverse=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import takewhile
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -16,16 +17,17 @@ from gammasift.core.detector import Detector
 from gammasift.core.errors import InputError, SettingError, naming_file
 from gammasift.core.results import Alarm, Gap, SearchResult
 from gammasift.io.options import ReadOptions
+from gammasift.models.model import Model
 from gammasift.physics.labels import library_weights
 from gammasift.physics.response import detector_named
 from gammasift.pipelines.batches import Input, all_results, outcomes
 from gammasift.pipelines.reading import read_with, rows_of
 from gammasift.pipelines.scaling import CalibrationOption, found_scale, scaling
 from gammasift.search.baselines import WindowMethod
-from gammasift.search.false_alarms import LOWEST_RATE, FalseAlarmCurve, shipped_curve
+from gammasift.search.false_alarms import FalseAlarmCurve
 from gammasift.search.method import Method, Setup
 from gammasift.search.neutrons import neutron_alarms
-from gammasift.search.registry import DEFAULT_METHOD, method_named
+from gammasift.search.registry import DEFAULT_METHOD, LEARNED, curve_of, new_method
 from gammasift.search.stream import LEAST_ROWS, Block, SearchStream, with_extras
 
 _NEUTRON_SHARE = 0.1  # of the false alarms allowed
@@ -37,20 +39,27 @@ _FIX_REACH_S = 30.0
 @dataclass(frozen=True)
 class SearchSettings:
     false_alarms_per_hour: float = 0.125
-    method: str = DEFAULT_METHOD
+    method: str | None = None
+    """By default the model's own, or with no model the default method."""
     library: str = "all"
     detector: str | None = None
     background: str | None = None
     """A source-free file for a baseline method to learn from, or to find the scale in."""
     calibration: str | None = None
+    model: str | None = None
 
     def __post_init__(self) -> None:
+        if self.given_model and not self.given_model.card.method == self.method_name in LEARNED:
+            held = self.given_model.card.method
+            raise SettingError(
+                f"{self.model} holds a model for {held!r}, not for {self.method or 'search'}"
+            )
+        self.new_method("")
         library_weights(self.library)
         is_auto = scaling(self.calibration).is_auto
         if self.background is not None and not (self.trains or is_auto):
             raise SettingError(
-                f"{self.method} learns from the run itself, and takes a background only with "
-                "--calibration auto"
+                f"{self.method_name} takes a background only with --calibration auto"
             )
         self.curve().score_at(self.false_alarms_per_hour)
 
@@ -58,33 +67,46 @@ class SearchSettings:
     def given_detector(self) -> Detector | None:
         return detector_named(self.detector) if self.detector else None
 
+    @cached_property
+    def given_model(self) -> Model | None:
+        return None if self.model is None else Model(Path(self.model))
+
+    @property
+    def method_name(self) -> str:
+        if self.method is not None:
+            return self.method
+        return self.given_model.card.method if self.given_model else DEFAULT_METHOD
+
     @property
     def trains(self) -> bool:
         return isinstance(self.new_method(""), WindowMethod) and self.background is not None
 
     def new_method(self, description: str) -> Method:
-        return method_named(self.method)(Setup(self.library, self.given_detector, description))
+        setup = Setup(self.library, self.given_detector, description)
+        return new_method(self.method_name, setup, self.given_model)
 
     def curve(self) -> FalseAlarmCurve:
-        trained = "/trained" if self.trains else ""
-        return shipped_curve(f"{self.method}/{self.library.lower()}{trained}")
+        return curve_of(self.method_name, self.library, self.given_model, self.trains)
 
 
 def search_runs(
     source: Input,
     *,
     false_alarms_per_hour: float = 0.125,
-    method: str = DEFAULT_METHOD,
+    method: str | None = None,
     library: str = "all",
     detector: str | None = None,
     background: str | os.PathLike[str] | None = None,
     calibration: CalibrationOption = None,
+    model: str | os.PathLike[str] | None = None,
 ) -> list[SearchResult]:
     """Search a file, a recording, a waterfall or events, and return one result for each run."""
-    background_file = None if background is None else os.fspath(background)
+    background_file, folder = (
+        None if one is None else os.fspath(one) for one in (background, model)
+    )
     scale = scaling(calibration).text
     settings = SearchSettings(
-        false_alarms_per_hour, method, library, detector, background_file, scale
+        false_alarms_per_hour, method, library, detector, background_file, scale, folder
     )
     return all_results(source, Searcher(settings).search, ReadOptions())
 
@@ -119,8 +141,9 @@ class Searcher:
         settings = self._settings
         method = self._trained or settings.new_method(recording.description)
         neutron_rate = _NEUTRON_SHARE * settings.false_alarms_per_hour * bool(recording.neutrons)
-        gamma_rate = max(settings.false_alarms_per_hour - neutron_rate, LOWEST_RATE)
-        stream = SearchStream(method, settings.curve(), gamma_rate)
+        curve = settings.curve()
+        gamma_rate = max(settings.false_alarms_per_hour - neutron_rate, curve.lowest_rate)
+        stream = SearchStream(method, curve, gamma_rate)
         # The matrices are small: more threads would only spin.
         with threadpool_limits(1):
             blocks = [block for rows in rows_of(recording) for block in stream.push(rows)]
@@ -165,7 +188,7 @@ def _result(
     ]
     longest = max(searched, key=lambda block: block.stop_s - block.start_s)
     assert longest.scan is not None
-    notes = list(recording.notes)
+    notes = [*recording.notes, *longest.scan.notes]
     if recording.neutrons:
         rate = recording.neutrons.counts.sum() / max(recording.neutrons.live_s.sum(), 1e-9)
         notes.append(f"neutrons averaged {rate:.2f}/s; only a rise above that can raise an alarm")
@@ -176,7 +199,7 @@ def _result(
     return SearchResult(
         file=file,
         run=recording.run,
-        method=settings.method,
+        method=settings.method_name,
         settings={key: value for key, value in asdict(settings).items() if key != "method"},
         duration_s=blocks[-1].stop_s - origin_s,
         alarms=tuple(

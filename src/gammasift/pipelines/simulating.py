@@ -29,11 +29,15 @@ def drives(
     """Each drive, with the generator that draws its counts."""
     if runs < 1 or seed < 0:
         raise SettingError("runs must be at least 1, and the seed at least 0")
+    detector_named(detector)
+    return (seeded_drive(run, seed, detector, conditions) for run in range(runs))
+
+
+def seeded_drive(
+    run: int, seed: int, detector: str, conditions: Conditions
+) -> tuple[Drive, np.random.Generator]:
     shapes = PhysicsShapes(detector_named(detector))
-    return (
-        (simulate_drive((seed, run), shapes, conditions), np.random.default_rng((seed, run, 1)))
-        for run in range(runs)
-    )
+    return simulate_drive((seed, run), shapes, conditions), np.random.default_rng((seed, run, 1))
 
 
 def simulate_runs(

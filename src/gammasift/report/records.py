@@ -20,6 +20,15 @@ def _alarm_record(alarm: Alarm) -> dict[str, Any]:
         "category": alarm.category,
         "nuclides": list(alarm.nuclides),
         "alternatives": {one.label: list(one.alternatives) for one in alarm.findings},
+        "probabilities": {
+            one.label: {
+                name: round(probability, 3)
+                for name, probability in zip(
+                    (one.label, *one.alternatives), one.probabilities, strict=False
+                )
+            }
+            for one in alarm.findings
+        },
         "score": round(alarm.score, 3),
         "false_alarms_per_hour": figures(alarm.false_alarms_per_hour, 2),
         "latitude_deg": alarm.latitude_deg,

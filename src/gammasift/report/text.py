@@ -1,6 +1,7 @@
 """Results in words, for a terminal."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from gammasift.core.detector import Detector
 from gammasift.core.results import Alarm, Finding, SearchResult
@@ -25,10 +26,15 @@ def treated_as(detector: Detector) -> str:
 
 
 def _named(findings: Sequence[Finding]) -> str:
-    return " + ".join(
-        one.label + (f" (or {', '.join(one.alternatives)})" if one.alternatives else "")
-        for one in findings
-    )
+    def shown(one: Finding) -> str:
+        # No network is surer than 99 in 100, whatever it says.
+        chances = [f" {min(max(chance, 0.01), 0.99):.0%}" for chance in one.probabilities]
+        first, *rest = map(
+            "".join, zip_longest((one.label, *one.alternatives), chances, fillvalue="")
+        )
+        return first + (f" (or {', '.join(rest)})" if rest else "")
+
+    return " + ".join(map(shown, findings))
 
 
 def _alarm_row(alarm: Alarm) -> list[str]:

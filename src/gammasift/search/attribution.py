@@ -10,7 +10,6 @@ from gammasift.identify.naming import Namer, NetSpectrum
 from gammasift.search.method import Candidate, overlap, plain_findings
 from gammasift.search.passes import Pass
 from gammasift.search.prediction import FLANK_REACH, Prediction
-from gammasift.search.prepare import Prepared
 from gammasift.search.timescales import REACH
 
 _STRONG_SCORE = 12.0
@@ -32,9 +31,11 @@ def _names(findings: tuple[Finding, ...]) -> set[str]:
 
 
 class Attribution:
-    def __init__(self, prepared: Prepared, scales: list[Prediction], least_score: float) -> None:
-        self._waterfall, self._scales, self._least_score = prepared.waterfall, scales, least_score
-        self._namer = Namer(prepared.templates, prepared.detector, self._waterfall.energy_edges_kev)
+    def __init__(
+        self, waterfall: Waterfall, scales: list[Prediction], namer: Namer, least_score: float
+    ) -> None:
+        self._waterfall, self._scales = waterfall, scales
+        self._namer, self._least_score = namer, least_score
 
     def candidates(self, passes: list[Pass]) -> tuple[Candidate, ...]:
         """`passes` come strongest first."""
@@ -64,7 +65,7 @@ class Attribution:
         tails = tuple(
             x for other, found in stronger if self._in_tail(one, other) for x in found.findings
         )
-        explained = self._namer.explain(self._fullest(one), [finding.label for finding in tails])
+        explained = self._namer.explain(self.fullest(one), [finding.label for finding in tails])
         own = {found: why for found, why in explained.items() if found.label not in _names(tails)}
         # A source in the flanks spoils the filter's prediction, so the evidence is checked.
         flank_rows = FLANK_REACH * self._scales[one.scale].scale.rows_per_step
@@ -76,7 +77,7 @@ class Attribution:
             return None
         return tuple(own)
 
-    def _fullest(self, one: Pass) -> NetSpectrum:
+    def fullest(self, one: Pass) -> NetSpectrum:
         """Doubt about a short run's background favours brief scales, which a sure pass outlasts."""
         own = self._scales[one.scale]
         nets = [own.net_spectrum(one.step)]

@@ -31,6 +31,8 @@ class Background:
     """Mean counts a second in each bin."""
     basis: Floats
     """Orthonormal rows that span every change the background makes."""
+    changes: Floats
+    """The usual ones, each a standard deviation long, that the first rows of `basis` come from."""
     prior: Floats
     """The covariance expected along `basis` before the run is seen."""
     fallout: Floats
@@ -89,6 +91,7 @@ def learn_background(
     return Background(
         rate,
         basis,
+        changes,
         along.T @ along,
         fallout / np.sqrt(rate),
         quiet,

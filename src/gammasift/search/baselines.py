@@ -14,11 +14,10 @@ from gammasift.core.detector import Detector
 from gammasift.core.results import UNKNOWN
 from gammasift.physics.templates import Templates
 from gammasift.search.matched import distinct_templates
-from gammasift.search.method import Candidate, Scan, Setup, plain_findings
+from gammasift.search.method import CLUSTER_S, Candidate, Scan, Setup, plain_findings
 from gammasift.search.prepare import Prepared, calm_rows, prepare, typical_row_s
 from gammasift.stats.factorise import log_likelihood, masked_inverse, nonnegative_fits, poisson_nmf
 
-CLUSTER_S = 20.0
 _TEMPLATES_FITTED = 16
 _LEAST_RIDGE = 1e-3  # keeps the regression solvable with fewer windows than bins
 

@@ -10,7 +10,7 @@ from gammasift.search.prediction import Prediction
 from gammasift.search.prepare import Prepared
 
 _LIMIT_FWHM_S = 6.0
-_OFF_DESIGN = 1.2  # a real pass falls between steps, on a background that is also changing
+_OFF_DESIGN = 1.3  # a real pass falls between steps, on a background that is also changing
 _Z_95 = 1.645
 
 

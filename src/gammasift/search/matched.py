@@ -24,7 +24,6 @@ _SLOW_STEP_S, _UNTAUGHT_SLOW_STEP_S = 16.0, 2.0
 _ALIKE, _ROUGHLY_ALIKE = 0.98, 0.8
 _SHORT_RUN_PRICE = 2.0  # off the squared score: a briefly seen background surprises more often
 _DESIGN_Z = 5.0
-_LEAST_SCORE = 2.8  # no threshold is lower, so nothing below it is worked out
 
 Skewness = Callable[[Ints], Floats]
 """For the steps given, that of each template's weighted sum."""
@@ -64,10 +63,12 @@ class Significance:
     best: Ints
 
 
-def scored(scale: Timescale, z: Floats, skewness: Skewness, log_prior: Floats) -> Significance:
-    """`z` is [step, template]."""
+def scored(
+    scale: Timescale, z: Floats, skewness: Skewness, log_prior: Floats, least_score: float
+) -> Significance:
+    """`z` is [step, template]. Scores that can't reach `least_score` are left at zero."""
     price = (scale.price - 2 * log_prior).astype(np.float32)
-    steps = np.flatnonzero((z > np.sqrt(price + _LEAST_SCORE**2)).any(axis=1))
+    steps = np.flatnonzero((z > np.sqrt(price + least_score**2)).any(axis=1))
     squared = np.maximum(unskew(z[steps], skewness(steps)), 0) ** 2 - price
     best, score = np.zeros(len(z), np.int64), np.zeros(len(z))
     best[steps], score[steps] = squared.argmax(axis=1), np.sqrt(np.maximum(squared.max(axis=1), 0))
@@ -88,7 +89,9 @@ def detection_weights(spectra: Floats, rate: Floats, exposure_s: float) -> Float
     return np.asarray(weights / np.linalg.norm(weights, axis=1, keepdims=True), np.float32)
 
 
-def significance(prediction: Prediction, templates: Templates, rescale: bool) -> Significance:
+def significance(
+    prediction: Prediction, templates: Templates, least_score: float, rescale: bool
+) -> Significance:
     """With `rescale`, a template too noisy in quiet stretches is scaled to unit variance.
 
     That is the answer that raises alarms, so a short run then pays its price too.
@@ -105,7 +108,7 @@ def significance(prediction: Prediction, templates: Templates, rescale: bool) ->
         pooled = np.median(measured) - 0.4 * error
         z /= _single(np.sqrt(np.maximum(measured - 2.5 * error, max(pooled, 1))))
     log_prior = _final_log_prior(prediction, templates) if rescale else templates.log_prior
-    return scored(prediction.scale, z, skewness, log_prior)
+    return scored(prediction.scale, z, skewness, log_prior, least_score)
 
 
 def _final_log_prior(prediction: Prediction, templates: Templates) -> Floats:
@@ -120,7 +123,7 @@ def expected_scores(prediction: Prediction, templates: Templates, spectra: Float
     summed = spectra / prediction.root * prediction.noise_s[step]
     surprise = summed @ prediction.basis.T / prediction.exposure_s[step]
     z, skewness = _z(prediction, templates.spectra, summed, surprise, [step] * len(spectra))
-    return scored(prediction.scale, z, skewness, _final_log_prior(prediction, templates)).score
+    return scored(prediction.scale, z, skewness, _final_log_prior(prediction, templates), 0).score
 
 
 def _single(values: Floats) -> Floats:

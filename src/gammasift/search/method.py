@@ -8,6 +8,9 @@ from gammasift.core.detector import Detector
 from gammasift.core.results import Alarm, DetectionLimit, Finding
 from gammasift.physics.labels import CATEGORY
 
+CLUSTER_S = 20.0
+"""The published methods join alarms that are this close."""
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -38,6 +41,7 @@ class Scan:
     detection_limits: tuple[DetectionLimit, ...] = ()
     gain: float = 1.0
     """The mean of recorded over true energy, as the natural lines show it."""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Prediction:
         # The flanks miss quick changes, and the part of slow ones that their gain leaves.
         left = np.eye(len(gain)) - gain
         quick_prior = prior * min(1.0, (self.step_s / 4) ** 1.5) + left @ prior @ left
-        self._variance, turn = self._missed_covariance(centre - predicted, quick_prior)
+        self.variance, turn = self._missed_covariance(centre - predicted, quick_prior)
         self.basis, self.gross = turn.T @ basis, gross @ turn
         self.predicted, self.surprise = predicted @ turn, (centre - predicted) @ turn
         self._prior = turn.T @ prior @ turn
@@ -137,7 +137,7 @@ class Prediction:
         """
         level = self.level[steps, None]
         noise = (self.noise_s / self.exposure_s**2)[steps, None] * level
-        variance = self._variance * level**2 + self.drop[steps, None] ** 2 * np.diag(self._prior)
+        variance = self.variance * level**2 + self.drop[steps, None] ** 2 * np.diag(self._prior)
         share = variance / (variance + noise)
         distance = (share * surprise**2 / (variance + noise)).sum(axis=1, keepdims=True)
         degrees = _HOPEFUL_TAIL_DEGREES if self._hopeful else _TAIL_DEGREES
@@ -157,7 +157,7 @@ class Prediction:
         exposure_s, noise_s = float(self.exposure_s[step]), float(self.noise_s[step])
         trust = self.trust(self.surprise[[step]], [step])[0]
         stretched = (1 / trust - 1) * noise_s * level / exposure_s**2
-        covariance = np.diag(np.minimum(stretched, _MOST_STRETCH * level**2 * self._variance))
+        covariance = np.diag(np.minimum(stretched, _MOST_STRETCH * level**2 * self.variance))
         covariance += (2 * unseen**2) ** 2 * self._prior
         variance, turn = np.linalg.eigh(covariance)
         spread = exposure_s * np.sqrt(np.maximum(variance, 0))[:, None] * turn.T

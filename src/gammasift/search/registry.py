@@ -4,13 +4,21 @@ from collections.abc import Callable
 from functools import partial
 
 from gammasift.core.errors import SettingError
+from gammasift.models.model import Model, shipped_model
 from gammasift.search.baselines import GainTrackedNmf, KSigma, Mcew, Nmf
+from gammasift.search.classifier import Classifier
+from gammasift.search.false_alarms import FalseAlarmCurve, model_curve, shipped_curve
+from gammasift.search.hybrid import Hybrid
 from gammasift.search.method import Method, Setup
 from gammasift.search.passby import PassBy
 
-DEFAULT_METHOD = "passby"
+DEFAULT_METHOD = "hybrid"
+LEARNED: dict[str, Callable[[Setup, Model], Method]] = {
+    DEFAULT_METHOD: Hybrid,
+    **dict.fromkeys(("mlp", "cnn", "vit"), Classifier),
+}
 METHODS: dict[str, Callable[[Setup], Method]] = {
-    DEFAULT_METHOD: PassBy,
+    "passby": PassBy,
     "nmf": partial(Nmf, window_s=4.0, components=12),
     "nmf-tracked": partial(GainTrackedNmf, window_s=2.0, components=6),
     "mcew": partial(Mcew, window_s=8.0, ridge=0.0),
@@ -18,7 +26,20 @@ METHODS: dict[str, Callable[[Setup], Method]] = {
 }
 
 
-def method_named(name: str) -> Callable[[Setup], Method]:
+def new_method(name: str, setup: Setup, model: Model | None = None) -> Method:
+    """A learned method takes its shipped model unless given another."""
+    if name in LEARNED:
+        return LEARNED[name](setup, model or shipped_model(name))
     if name not in METHODS:
-        raise SettingError(f"no method is called {name!r}; choose from {', '.join(METHODS)}")
-    return METHODS[name]
+        names = ", ".join([*LEARNED, *METHODS])
+        raise SettingError(f"no method is called {name!r}; choose from {names}")
+    return METHODS[name](setup)
+
+
+def curve_of(
+    name: str, library: str, model: Model | None = None, trained: bool = False
+) -> FalseAlarmCurve:
+    """`trained` is for a baseline that has learned from source-free data."""
+    if name in LEARNED:
+        return model_curve((model or shipped_model(name)).card, library.lower())
+    return shipped_curve(f"{name}/{library.lower()}{'/trained' * trained}")

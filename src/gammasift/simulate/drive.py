@@ -1,6 +1,6 @@
 """A whole simulated drive: what the detector would count on average, and the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -99,10 +99,12 @@ def simulate_drive(
     conditions: Conditions,
     placements: Sequence[Placement] | None = None,
     speed_m_per_s: Floats | None = None,
+    terrain: Callable[[np.random.Generator, Floats, Floats], Floats] | None = None,
 ) -> Drive:
     """One seed gives one route and one set of sources, whatever the shapes and the drift.
 
     `placements` and `speed_m_per_s`, one for each step, take the place of random ones.
+    `terrain` changes the streets' natural rates along the route.
     """
     route_rng, gain_rng, source_rng = np.random.default_rng(seed).spawn(3)
     steps = conditions.duration_s * STEPS_PER_S
@@ -110,6 +112,7 @@ def simulate_drive(
     speed = speed if speed_m_per_s is None else speed_m_per_s
     route_m = np.cumsum(speed) * STEP_S
     natural = street.natural_rates(route_rng, route_m, conditions.rain_chance)
+    natural = terrain(route_rng, route_m, natural) if terrain else natural
     natural *= shapes.median_counts_per_s * conditions.natural_activity
     if placements is None:
         placements = draw_placements(source_rng, conditions)

@@ -16,6 +16,7 @@ from gammasift.simulate.catalogue import Source
 
 EDGES_KEV = sqrt_edges_kev(2048, 15.0, 3500.0)
 DISTANCES_M = (3, 10, 30, 100, 200)
+WALL = "concrete-15cm+concrete-15cm"
 
 
 class Shapes(Protocol):
@@ -54,7 +55,7 @@ def _natural(detector: Detector) -> Floats:
 @cache
 def _source(detector: Detector, source: Source) -> Floats:
     leaving = shielded(emitted(source.label, source.body), source.shield)
-    walled = shielded(leaving, "concrete-15cm+concrete-15cm")
+    walled = shielded(leaving, WALL)
     paths = [f"path_ground-{distance_m}m" for distance_m in DISTANCES_M]
     fields = stack([through(field, path) for field in (leaving, walled) for path in paths])
     spectra = broaden(deposits(fields, detector.crystal, "face"), detector, EDGES_KEV)

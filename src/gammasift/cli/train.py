@@ -1,0 +1,142 @@
+"""`gammasift train` and `gammasift tune`."""
+
+import logging
+import math
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gammasift.cli.common import exit_on_error
+from gammasift.core.errors import SettingError
+
+Files = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[FILE...]", help="In RADAI's layout, with truth. [default: simulate]"),
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The model's folder.", show_default=False)]
+Runs = Annotated[int | None, typer.Option(help="To simulate. [default: 300; 6000 for hybrid]")]
+Duration = Annotated[int, typer.Option(help="Of each simulated run.")]
+Crystal = Annotated[str, typer.Option(metavar="NAME", help="The simulated detector.")]
+Share = Annotated[float, typer.Option(help="Of background windows drawn each epoch.")]
+Epochs = Annotated[int, typer.Option(help="Stop here, if no plateau comes first.")]
+Minutes = Annotated[float, typer.Option(help="The same, in minutes.", show_default=False)]
+Cache = Annotated[Path, typer.Option(metavar="DIR", help="For binned runs and checkpoints.")]
+Workers = Annotated[
+    int | None, typer.Option(help="Processes that prepare runs. [default: the cores, up to 8]")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model that is in DIR.")]
+_CACHE = Path("gammasift-cache")
+
+
+def train(
+    method: Annotated[str, typer.Option(help="hybrid, mlp, cnn or vit.")],
+    out: Out,
+    files: Files = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change one of the paper's settings."),
+    ] = None,
+    runs: Runs = None,
+    duration_s: Duration = 3600,
+    detector: Crystal = "nai-2x4x16",
+    seed: int = 0,
+    background_share: Share = 0.1,
+    max_epochs: Epochs = 500,
+    max_minutes: Minutes = math.inf,
+    cache: Cache = _CACHE,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model for search. Run it again to resume."""
+    from gammasift.report.models import card_text
+    from gammasift.train.jobs import train_model
+
+    with exit_on_error(), _progress_shown():
+        pairs = [change.partition("=") for change in changes or ()]
+        if not all(equals for _, equals, _ in pairs):
+            raise SettingError("--set takes NAME=VALUE, such as --set rows=6")
+        card = train_model(
+            files or (),
+            method=method,
+            out=out,
+            settings={name: value for name, _, value in pairs},
+            runs=runs,
+            duration_s=duration_s,
+            detector=detector,
+            seed=seed,
+            background_share=background_share,
+            max_epochs=max_epochs,
+            max_minutes=max_minutes,
+            cache=cache,
+            workers=_workers(workers),
+            overwrite=overwrite,
+        )
+    typer.echo(card_text(card, str(out), str(cache)))
+
+
+def tune(
+    method: Annotated[str, typer.Option(help="mlp, cnn or vit.")],
+    out: Out,
+    files: Files = None,
+    trials: Annotated[int, typer.Option(help="In all, over every worker and sitting.")] = 300,
+    false_alarms_per_hour: Annotated[float, typer.Option(help="Where TIDR is maximised.")] = 0.125,
+    storage: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="A SQLAlchemy address. [default: SQLite, DIR/study.db]"),
+    ] = None,
+    runs: Runs = None,
+    duration_s: Duration = 3600,
+    detector: Crystal = "nai-2x4x16",
+    seed: int = 0,
+    background_share: Share = 0.1,
+    max_epochs: Epochs = 500,
+    max_minutes: Minutes = math.inf,
+    cache: Cache = _CACHE,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find the best settings for one of the paper's networks. Run it again to resume."""
+    from gammasift.report.models import card_text
+    from gammasift.train.jobs import tune_model
+
+    with exit_on_error(), _progress_shown():
+        card = tune_model(
+            files or (),
+            method=method,
+            out=out,
+            trials=trials,
+            false_alarms_per_hour=false_alarms_per_hour,
+            storage=storage,
+            runs=runs,
+            duration_s=duration_s,
+            detector=detector,
+            seed=seed,
+            background_share=background_share,
+            max_epochs=max_epochs,
+            max_minutes=max_minutes,
+            cache=cache,
+            workers=_workers(workers),
+            overwrite=overwrite,
+        )
+    typer.echo(card_text(card, str(out), str(cache)))
+
+
+def _workers(asked: int | None) -> int:
+    """Each holds up to 1 GB."""
+    return min(os.cpu_count() or 1, 8) if asked is None else asked
+
+
+@contextmanager
+def _progress_shown() -> Iterator[None]:
+    log, handler = logging.getLogger("gammasift.train"), logging.StreamHandler(sys.stderr)
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
