@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -121,27 +122,31 @@ def test_an_interrupted_training_ends_exactly_as_an_unbroken_one(more, tmp_path)
     assert again["validation_loss"] == record["validation_loss"]
 
 
-def test_a_killed_tune_resumes_with_its_trials(labelled, tmp_path):
+def test_a_killed_tune_resumes_with_its_trials(labelled, tmp_path, monkeypatch):
     out = tmp_path / "tuned"
     tune = ["tune", labelled, "--method", "cnn", "--out", out, "--cache", tmp_path / "cache"]
     tune += ["--max-minutes", 0.005, "--false-alarms-per-hour", 8, "--workers", 1]
 
-    def complete():
+    def trials(state="COMPLETE"):
         storage = f"sqlite:///{out / 'study.db'}"
         (name,) = optuna.get_all_study_names(storage)
-        trials = optuna.load_study(study_name=name, storage=storage).trials
-        return [(x.number, x.params, x.value) for x in trials if x.state.name == "COMPLETE"]
+        found = optuna.load_study(study_name=name, storage=storage).trials
+        return [(x.number, x.params, x.value) for x in found if x.state.name == state]
 
     words = [sys.executable, "-m", "gammasift", *map(str, tune), "--trials", "50"]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("Trial 2:") for line in process.stderr)
+        time.sleep(0.1)  # for its first heartbeat
         process.kill()
-    before = complete()
+    before = trials()
     assert len(before) >= 2
     assert not (out / "card.json").exists()
+    monkeypatch.setattr("gammasift.train.tuning._SILENCE_S", 1)
+    time.sleep(2)
     assert command(*tune, "--trials", len(before) + 1).exit_code == 0
-    after = complete()
+    after = trials()
     assert (after[:-1], read_card(out).training["tuning"]["trials"]) == (before, len(after))
+    assert [params for _, params, _ in trials("FAIL")] == [after[-1][1]]  # taken up again
     assert read_card(out).settings == max(after, key=lambda trial: trial[2])[1]
 
 

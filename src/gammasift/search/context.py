@@ -1,7 +1,5 @@
 """What the judge sees of a proposed pass: whitened residuals around it, and the filter's view."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gammasift.binning.energy import centres
@@ -11,11 +9,14 @@ from gammasift.search.passes import Pass
 from gammasift.search.prepare import Prepared
 from gammasift.search.settling import Settled
 
-POINTS = 32
+_POINTS = 32
 _MINUTE_STEP_S = 2.0
-_CAUTIONS = (10.0, 1.0, 0.1)  # times the background's measured variance
+# The template is seen with the background's variance scaled by each of these. The first leaves
+# only what no background can imitate, and the last leaves the template itself.
+_CAUTIONS = (1e9, 10.0, 1.0, 0.1, 0.0)
+_TEMPLATE = len(_CAUTIONS) - 1
 _BLIND_DIRECTIONS = 5
-_MISFIT, _ALIVE = -5, -2  # channels of a series
+_FURTHER_CHANNELS, _MISFIT, _ALIVE = 6, -5, -2  # of a series, after those along each direction
 _NEIGHBOUR_SCALES = (-2, -1, 0, 1, 2)
 _BAND_EDGES_KEV = np.array([50, 80, 120, 170, 250, 450, 800, 1300, 1600])
 _GROUPS = ("NORM", "NuclearMaterial", "Medical", "Industrial", "Unknown")
@@ -49,12 +50,9 @@ def _middle(values: Floats) -> Floats:
     return np.asarray(np.sort(values, axis=0)[len(values) // 2])
 
 
-@dataclass
 class _Context:
-    prepared: Prepared
-    settled: Settled
-
-    def __post_init__(self) -> None:
+    def __init__(self, prepared: Prepared, settled: Settled) -> None:
+        self.prepared, self.settled = prepared, settled
         waterfall, background = self.prepared.waterfall, self.settled.background
         templates = self.settled.templates
         self._row_s, self._root = self.prepared.row_s, np.sqrt(background.rate)
@@ -73,12 +71,9 @@ class _Context:
         template, size = int(answer.best[one.step]), answer.scale.rows_per_step
         shape = _unit(self.settled.templates.spectra[template] / self._root)
         inside = prediction.basis @ shape
-        unrest = (
-            prediction.variance
-            * prediction.exposure_s[one.step] ** 2
-            / prediction.noise_s[one.step]
-        )
-        trust = 1 / (1 + np.outer([1e9, *_CAUTIONS, 0], unrest + 1e-6))
+        per_s = prediction.exposure_s[one.step] ** 2 / prediction.noise_s[one.step]
+        unrest = prediction.variance * per_s  # over Poisson's variance
+        trust = 1 / (1 + np.outer(_CAUTIONS, unrest + 1e-6))
         towards = _unit(shape - (1 - trust) * inside @ prediction.basis)
         # What the background does where this source can't be the cause.
         blind, sizes = np.linalg.qr(np.vstack([shape, self._changes]).T)
@@ -99,13 +94,13 @@ class _Context:
     def _series(
         self, centre: int, width: int, directions: Floats, one: Pass, template: int
     ) -> Floats:
-        edges: Ints = centre + width * (np.arange(POINTS + 1) - POINTS // 2)
+        edges: Ints = centre + width * (np.arange(_POINTS + 1) - _POINTS // 2)
         edges = np.clip(edges, 0, len(self._counts) - 1)
         counts = np.diff(self._counts[edges], axis=0)
         live_s, quiet_s = np.diff(self._times[edges], axis=0).T
         alive = live_s > 0
         if not alive.any():
-            return np.zeros((len(directions) + 6, POINTS))
+            return np.zeros((len(directions) + _FURTHER_CHANNELS, _POINTS))
         rates = counts / (np.maximum(live_s, 1e-9)[:, None] * self._root)
         level = rates @ self._root / (self._root @ self._root)
         usual = max(float(_middle(level[alive])), 0.1)
@@ -115,8 +110,8 @@ class _Context:
         # How far each spectrum is from its neighbours' shape, leaving out source and level.
         basis = self.settled.background.basis
         rest = (rates - rates[alive].mean(axis=0)) * per_sigma
-        rest -= np.outer(rest @ directions[4], directions[4])
-        rest -= np.outer(rest @ directions[5], directions[5])
+        for direction in directions[_TEMPLATE : _TEMPLATE + 2]:
+            rest -= np.outer(rest @ direction, direction)
         in_basis = ((rest @ basis.T) ** 2).sum(axis=1)
         outside = (rest**2).sum(axis=1) - in_basis
         answer = self.settled.answers[one.scale]
@@ -128,7 +123,7 @@ class _Context:
             np.log1p(np.maximum(outside, 0) / len(self._root)),
             np.arcsinh(4 * np.log((level + 0.02) / (usual + 0.02))),
             np.arcsinh(answer.z[steps, template] / 2),
-            np.ones(POINTS),
+            np.ones(_POINTS),
             1 - quiet_s / np.maximum(live_s, 1e-9),
         ]
         return np.asarray(np.vstack([np.arcsinh(along.T / 2), extra]) * alive)

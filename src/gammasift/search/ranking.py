@@ -62,9 +62,8 @@ class RankingNamer(Namer):
         costs = np.minimum(costs - costs.min(axis=1, keepdims=True), _WORST_COST)
         is_taken = np.isin(self._names, self._templates.labels[list(place.parts)][~is_own])
         is_taken &= self._names != UNKNOWN
-        order = np.argsort(costs.min(axis=0) + 0.01 * costs.mean(axis=0) + 1e4 * is_taken)[
-            :CONTENDERS
-        ]
+        standing = costs.min(axis=0) + 0.01 * costs.mean(axis=0) + 1e4 * is_taken
+        order = np.argsort(standing)[:CONTENDERS]
         names = self._names[order].tolist()
         chi_squares, saved = np.array([one[1:] for one in trials]).T
         summary = [

@@ -101,11 +101,9 @@ class Shard:
 
     def examples(self, network: str, *columns: str) -> list[Numbers]:
         """Empty if these runs gave the network none."""
+        keys = [f"{network}/{name}" for name in columns]
         with np.load(self.path) as arrays:
-            found = {
-                key: arrays[key] for key in arrays if key in {f"{network}/{c}" for c in columns}
-            }
-        return [found[f"{network}/{name}"] for name in columns] if found else []
+            return [arrays[key] for key in keys if key in arrays]
 
 
 def _examples(run: WholeRun) -> tuple[Examples, Examples]:

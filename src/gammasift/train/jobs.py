@@ -123,7 +123,7 @@ def tune_model(
     saved = read_card(folder).training if (folder / CARD_FILE).exists() else {}
     if not chosen.overwrite and saved.get("tuning", {}).get("study") != tuner.study_name:
         check_vacant(folder)
-    model, record = tuner.best(storage or f"sqlite:///{make_folder(folder) / 'study.db'}", trials)
+    model, record = tuner.best(storage or make_folder(folder) / "study.db", trials)
     flags = {"--trials": str(trials), "--false-alarms-per-hour": f"{false_alarms_per_hour:g}"}
     card = _signed(tuner.trainer.tested(model), "tune", paths, _words(flags | chosen.flags()))
     card = replace(card, training={**card.training, "tuning": record})

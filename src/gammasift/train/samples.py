@@ -30,7 +30,6 @@ class Samples:
         self, runs: Sequence[CachedRun], shape: WindowShape, background_share: float
     ) -> None:
         self._runs, self._shape, self._share = runs, shape, background_share
-        self._truths = [run.truth() for run in runs]
 
     def batches(self, size: int, rng: np.random.Generator) -> Iterator[list[Numbers]]:
         """Windows, labels and weights."""
@@ -39,7 +38,7 @@ class Samples:
     def _drawn(self, index: int, rng: np.random.Generator) -> list[Numbers]:
         shape = self._shape
         windows = sliding_windows(self._runs[index].densities(shape.row_s, shape.bins), shape.rows)
-        labels = window_labels(self._truths[index], len(windows), shape)
+        labels = window_labels(self._runs[index].truth(), len(windows), shape)
         kept = (labels > 0) | (rng.random(len(labels)) < self._share)
         weights = np.where(labels[kept] > 0, self._share, 1).astype(np.float32)
         return [np.asarray(windows[kept]), labels[kept], weights]

@@ -3,10 +3,12 @@
 import shutil
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import optuna
 from optuna.trial import TrialState
+from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
 from gammasift.core.errors import SettingError
@@ -36,7 +38,7 @@ class Tuner:
         terms = self.trainer.identity, self.budget, self.false_alarms_per_hour
         return f"{self.method}-{fingerprint(*terms)}"
 
-    def best(self, storage_url: str, trials: int) -> tuple[Model, dict[str, Any]]:
+    def best(self, storage: str | Path, trials: int) -> tuple[Model, dict[str, Any]]:
         """Run trials until the study has that many complete. Gives a record of the study too."""
         lowest = 1 / self.trainer.validation_hours
         if self.false_alarms_per_hour < lowest:
@@ -47,7 +49,7 @@ class Tuner:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            study = self._study(storage_url)
+            study = self._study(storage if isinstance(storage, str) else _sqlite_url(storage))
             log.info("Study %s has %d complete trials", self.study_name, _complete(study))
             if not study.get_trials(deepcopy=False):
                 study.enqueue_trial(PRESETS[self.method], skip_if_exists=True)
@@ -107,7 +109,7 @@ class Tuner:
         model, tidr = self._trained(settings)
         best = trial.study.best_value if _complete(trial.study) else -1.0
         log.info("Trial %d: validation TIDR %.3f, best %.3f", trial.number, tidr, max(tidr, best))
-        if tidr <= best:
+        if tidr < best:
             shutil.rmtree(model.folder, ignore_errors=True)
         return tidr
 
@@ -116,6 +118,10 @@ class Tuner:
         write_card(model.folder, model.card)
         threshold = scorecard.threshold_for(self.false_alarms_per_hour)
         return model, scorecard.rates(threshold).tdr_tcr_tidr[2]
+
+
+def _sqlite_url(path: Path) -> str:
+    return URL.create("sqlite", database=str(path)).render_as_string()
 
 
 def _complete(study: optuna.Study) -> int:
