@@ -52,6 +52,10 @@ def test_two_commands_lead_from_labelled_files_to_a_submission(labelled, tmp_pat
     assert (unmeasured.exit_code, "as far as this model" in unmeasured.stderr) == (2, True)
     done = command(*search, "--false-alarms-per-hour", 8)
     assert [json.loads(line)["method"] for line in done.stdout.splitlines()] == ["mlp"] * 4
+    over_card = command(
+        *search[:4], "--radai-csv", model / "card.json", "--false-alarms-per-hour", 8
+    )
+    assert (over_card.exit_code, read_card(model)) == (2, card)
     assert command("score", alarms, labelled).exit_code == 0
 
     before = (model / "model.onnx").read_bytes()

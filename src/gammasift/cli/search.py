@@ -60,6 +60,7 @@ def search(
     from gammasift.io.atomic import replacing
     from gammasift.io.options import ReadOptions
     from gammasift.io.submission import write_submission
+    from gammasift.models.card import CARD_FILE
     from gammasift.pipelines.searching import Searcher, SearchSettings
     from gammasift.report.records import search_record
     from gammasift.report.text import search_text
@@ -73,6 +74,7 @@ def search(
         if radai_csv and len(files) > 1:
             raise SettingError("a RADAI submission holds the runs of one file; give only one")
         inputs = [Path(name) for name in (*files, background, calibration) if name]
+        inputs += [*Path(model).glob("*.onnx"), Path(model, CARD_FILE)] if model else []
         scratch = outputs.enter_context(replacing(radai_csv, inputs)) if radai_csv else None
         searcher = Searcher(settings, options)
         printer = Printer(search_record if as_json else search_text)

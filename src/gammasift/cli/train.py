@@ -127,7 +127,7 @@ def tune(
 
 
 def _workers(asked: int | None) -> int:
-    """Each holds up to 1 GB."""
+    """Each holds about 1 GB."""
     return min(os.cpu_count() or 1, 8) if asked is None else asked
 
 
