@@ -1,7 +1,7 @@
 """Measure the score that background alone reaches at each rate, and write the shipped curves.
 
 Only our own simulator is used. Trained models carry their own curves, from `gammasift train`.
- Run: python benchmarks/calibrate.py [METHOD...]
+Run: python benchmarks/calibrate.py [METHOD...]
 """
 
 import json

@@ -18,7 +18,6 @@ from tune import TUNED
 from gammasift.core.results import Alarm
 from gammasift.evaluate.scoring import Scorecard, score_runs
 from gammasift.evaluate.summary import CATEGORIES
-from gammasift.search.false_alarms import shipped_curve
 from gammasift.search.method import Setup
 from gammasift.search.registry import curve_of, new_method
 
@@ -39,8 +38,8 @@ def _method(key, name):
         return new_method(method, Setup(library)), threshold
     settings = json.loads(TUNED.read_text())[key if name == HINDSIGHT else partner(key)][name]
     method = nmf_for(key, **settings)
-    curve = f"{settings['method']}/radai" + "/trained" * (settings["training"] != "self")
-    return method, shipped_curve(curve).score_at(RATES_PER_HOUR[-1])
+    curve = curve_of(settings["method"], "radai", trained=settings["training"] != "self")
+    return method, curve.score_at(RATES_PER_HOUR[-1])
 
 
 def _alarms(key, name, counts):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,6 +34,7 @@ _CACHE = Path("gammasift-cache")
 
 
 def train(
+    context: typer.Context,
     method: Annotated[str, typer.Option(help="hybrid, mlp, cnn or vit.")],
     out: Out,
     files: Files = None,
@@ -60,26 +61,13 @@ def train(
         pairs = [change.partition("=") for change in changes or ()]
         if not all(equals for _, equals, _ in pairs):
             raise SettingError("--set takes NAME=VALUE, such as --set rows=6")
-        card = train_model(
-            files or (),
-            method=method,
-            out=out,
-            settings={name: value for name, _, value in pairs},
-            runs=runs,
-            duration_s=duration_s,
-            detector=detector,
-            seed=seed,
-            background_share=background_share,
-            max_epochs=max_epochs,
-            max_minutes=max_minutes,
-            cache=cache,
-            workers=_workers(workers),
-            overwrite=overwrite,
-        )
+        settings = {name: value for name, _, value in pairs}
+        card = train_model(files or (), settings=settings, **_keywords(context))
     typer.echo(card_text(card, str(out), str(cache)))
 
 
 def tune(
+    context: typer.Context,
     method: Annotated[str, typer.Option(help="mlp, cnn or vit.")],
     out: Out,
     files: Files = None,
@@ -105,30 +93,16 @@ def tune(
     from gammasift.train.jobs import tune_model
 
     with exit_on_error(), _progress_shown():
-        card = tune_model(
-            files or (),
-            method=method,
-            out=out,
-            trials=trials,
-            false_alarms_per_hour=false_alarms_per_hour,
-            storage=storage,
-            runs=runs,
-            duration_s=duration_s,
-            detector=detector,
-            seed=seed,
-            background_share=background_share,
-            max_epochs=max_epochs,
-            max_minutes=max_minutes,
-            cache=cache,
-            workers=_workers(workers),
-            overwrite=overwrite,
-        )
+        card = tune_model(files or (), **_keywords(context))
     typer.echo(card_text(card, str(out), str(cache)))
 
 
-def _workers(asked: int | None) -> int:
-    """Each holds about 1 GB."""
-    return min(os.cpu_count() or 1, 8) if asked is None else asked
+def _keywords(context: typer.Context) -> dict[str, Any]:
+    """The options are named as the API's keywords are."""
+    given = {name: one for name, one in context.params.items() if name not in ("files", "changes")}
+    if given["workers"] is None:
+        given["workers"] = min(os.cpu_count() or 1, 8)  # each holds about 1 GB
+    return given
 
 
 @contextmanager

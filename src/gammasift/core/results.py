@@ -23,6 +23,10 @@ class Finding:
     probabilities: tuple[float, ...] = ()
     """Of the label and then of each alternative, where the method gives them."""
 
+    @property
+    def probability_by_label(self) -> dict[str, float]:
+        return dict(zip((self.label, *self.alternatives), self.probabilities, strict=False))
+
 
 @dataclass(frozen=True)
 class Alarm:

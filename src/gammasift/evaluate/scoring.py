@@ -103,9 +103,8 @@ def _category(labels: Numbers) -> Numbers:
 
 
 def _probability(found: Finding, rename: Mapping[str, str]) -> float:
-    names = [rename.get(name, name) for name in (found.label, *found.alternatives)]
-    pairs = zip(names, found.probabilities, strict=False)
-    return sum(chance for name, chance in pairs if name == names[0]) or np.nan
+    label, chances = rename.get(found.label, found.label), found.probability_by_label
+    return sum(chances[name] for name in chances if rename.get(name, name) == label) or np.nan
 
 
 def as_alarms(candidates: Iterable[Candidate]) -> list[Alarm]:

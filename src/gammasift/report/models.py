@@ -1,7 +1,5 @@
 """A newly trained model, in words."""
 
-from typing import Any
-
 from gammasift.models.card import Card
 from gammasift.report.text import printable, table
 
@@ -14,8 +12,9 @@ def card_text(card: Card, folder: str, cache: str) -> str:
             f"TIDR of {tuning['validation_tidr']:.3f}:"
         )
         lines.append("  " + " ".join(f"--set {k}={v:.4g}" for k, v in card.settings.items()))
-    parts = {name: card.training[name] for name in card.training if name in ("judge", "ranker")}
-    networks: dict[str, Any] = dict(parts) or {"network": card.training}
+    is_hybrid = card.method == "hybrid"
+    names = ("judge", "ranker") if is_hybrid else ("network",)
+    networks = {name: card.training[name] if is_hybrid else card.training for name in names}
     lines += [
         f"The {name} stopped after epoch {one['epochs']}, at its {one['stopped_at']}, "
         f"and took {one['cpu_s']} CPU s."

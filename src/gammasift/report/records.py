@@ -21,12 +21,7 @@ def _alarm_record(alarm: Alarm) -> dict[str, Any]:
         "nuclides": list(alarm.nuclides),
         "alternatives": {one.label: list(one.alternatives) for one in alarm.findings},
         "probabilities": {
-            one.label: {
-                name: round(probability, 3)
-                for name, probability in zip(
-                    (one.label, *one.alternatives), one.probabilities, strict=False
-                )
-            }
+            one.label: {name: round(chance, 3) for name, chance in one.probability_by_label.items()}
             for one in alarm.findings
         },
         "score": round(alarm.score, 3),

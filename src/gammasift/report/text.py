@@ -1,7 +1,6 @@
 """Results in words, for a terminal."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from gammasift.core.detector import Detector
 from gammasift.core.results import Alarm, Finding, SearchResult
@@ -26,13 +25,14 @@ def treated_as(detector: Detector) -> str:
 
 
 def _named(findings: Sequence[Finding]) -> str:
-    def shown(one: Finding) -> str:
+    def with_chance(one: Finding, name: str) -> str:
+        chance = one.probability_by_label.get(name)
         # No network is surer than 99 in 100, whatever it says.
-        chances = [f" {min(max(chance, 0.01), 0.99):.0%}" for chance in one.probabilities]
-        first, *rest = map(
-            "".join, zip_longest((one.label, *one.alternatives), chances, fillvalue="")
-        )
-        return first + (f" (or {', '.join(rest)})" if rest else "")
+        return name if chance is None else f"{name} {min(max(chance, 0.01), 0.99):.0%}"
+
+    def shown(one: Finding) -> str:
+        others = ", ".join(with_chance(one, name) for name in one.alternatives)
+        return with_chance(one, one.label) + (f" (or {others})" if others else "")
 
     return " + ".join(map(shown, findings))
 

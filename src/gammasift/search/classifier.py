@@ -34,21 +34,20 @@ class Classifier:
         )
 
     def scan(self, waterfall: Waterfall, least_score: float) -> Scan:
-        shape = self.shape
-        longest_s = np.diff(waterfall.time_edges_s)[waterfall.live_s > 0].max()
+        shape, alive = self.shape, waterfall.live_s > 0
+        longest_s = np.diff(waterfall.time_edges_s)[alive].max()
         require(
             longest_s <= shape.span_s <= waterfall.duration_s,
             f"this network needs {shape.span_s:g} s of data, in rows no longer than that",
         )
         found = []
-        for start, stop in true_spans(waterfall.live_s > 0):
+        for start, stop in true_spans(alive):
             densities = spectral_densities(take(waterfall, start, stop), shape.row_s, shape.bins)
             found += self.candidates(densities, float(waterfall.time_edges_s[start]))
         counts, live_s = waterfall.counts.sum(axis=0, dtype=np.float64), waterfall.live_s.sum()
         detector = self._setup.detector or guess_detector(
             counts, waterfall.energy_edges_kev, live_s, self._setup.description
         )
-        alive = waterfall.live_s > 0
         rate = np.median(waterfall.counts.sum(axis=1)[alive] / waterfall.live_s[alive])
         kept = tuple(one for one in found if one.score >= least_score)
         return Scan(kept, detector, float(rate), notes=(self._caveat,))
