@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 import typer
@@ -24,6 +25,20 @@ DetectorName = Annotated[
         "--detector", metavar="NAME", help="Such as nai-3x3 or csi-1cm3. [default: inferred]"
     ),
 ]
+Background = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Without the source. [default: one in the same file]"),
+]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="OUT.png", help="Draw the fit, as PNG, SVG or PDF.")
+]
+Counted = Annotated[
+    str | None, typer.Option(metavar="DATE", help="When the count began. [default: as in the file]")
+]
+Far = Annotated[
+    bool, typer.Option("--far", help="State that sources were too far off for photons to sum.")
+]
+PICTURES = ("png", "svg", "pdf")
 INPUT_FAILED, MISUSE = 1, 2
 
 
@@ -54,6 +69,33 @@ class Printer(Generic[Result]):
             shown = self._show(outcome)
             typer.echo(shown if isinstance(shown, str) else json.dumps(shown))
             yield outcome
+
+
+def output_format(path: Path | None, option: str, formats: tuple[str, ...]) -> str:
+    suffix = path.suffix.lower().lstrip(".") if path else ""
+    if path and suffix not in formats:
+        *most, last = (f"OUT.{one}" for one in formats)
+        raise SettingError(f"{option} takes the name of a file: {', '.join(most)} or {last}")
+    return suffix
+
+
+def numbered(path: Path, number: int) -> Path:
+    return path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+
+
+def pairs(texts: list[str] | None, usage: str) -> dict[str, str]:
+    """From NAME=VALUE."""
+    parts = [text.partition("=") for text in texts or ()]
+    found = {name: value for name, equals, value in parts if equals}
+    if len(found) < len(parts):
+        raise SettingError(usage)
+    return found
+
+
+def refuse_given(context: typer.Context, names: Iterable[str], where: str) -> None:
+    for name in names:
+        if getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE":
+            raise SettingError(f"--{name.replace('_', '-')} does not apply {where}")
 
 
 def complain(message: object) -> None:

@@ -2,18 +2,19 @@
 
 import json
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gammasift.cli.calibrate import calibrate
 from gammasift.cli.common import AsJson, exit_on_error
-from gammasift.cli.identify import calibrate, identify
+from gammasift.cli.count import count
+from gammasift.cli.identify import identify
 from gammasift.cli.info import info
 from gammasift.cli.search import search
+from gammasift.cli.simulate import simulate
 from gammasift.cli.train import train, tune
-from gammasift.core.errors import SettingError
 from gammasift.core.version import __version__
 
 app = typer.Typer(
@@ -41,45 +42,8 @@ def _start(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-for _command in (info, search, identify, calibrate, train, tune):
+for _command in (info, search, identify, count, calibrate, train, tune, simulate):
     app.command()(_command)
-
-
-@app.command()
-def simulate(
-    output: Annotated[Path, typer.Argument(metavar="OUT.h5", help="Written in RADAI's layout.")],
-    runs: int = 1,
-    duration_s: Annotated[int, typer.Option(help="Of each run, from 10 to 7200.")] = 3600,
-    seed: int = 0,
-    detector: Annotated[str, typer.Option(help="Such as nai-3x3 or csi-1cm3.")] = "nai-2x4x16",
-    sources_per_hour: float = 9.0,
-    gain_drift_percent: float = 1.0,
-    training: Annotated[
-        bool, typer.Option("--training", help="RADAI's easier training conditions.")
-    ] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace OUT.h5 if it exists.")
-    ] = False,
-) -> None:
-    """Simulate drives through a town, with the truth."""
-    from dataclasses import replace
-
-    from gammasift.pipelines.simulating import drives, write_drives
-    from gammasift.simulate.drive import TRAINING, Conditions
-
-    with exit_on_error():
-        if output.exists() and not overwrite:
-            raise SettingError(f"{output} exists; choose another name or add --overwrite")
-        conditions = replace(
-            TRAINING if training else Conditions(),
-            duration_s=duration_s,
-            sources_per_hour=sources_per_hour,
-            gain_drift=gain_drift_percent / 100,
-        )
-        simulated = drives(runs, seed, detector, conditions)
-        with typer.progressbar(simulated, runs, file=sys.stderr, label="Simulating") as shown:
-            write_drives(output, shown, detector)
-    typer.echo(f"Wrote {runs} simulated run{'s' * (runs != 1)} of {duration_s} s to {output}")
 
 
 @app.command()

@@ -11,12 +11,13 @@ from typing import Annotated, Any
 
 import typer
 
-from gammasift.cli.common import exit_on_error
-from gammasift.core.errors import SettingError
+from gammasift.cli.common import exit_on_error, pairs
 
 Files = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[FILE...]", help="In RADAI's layout, with truth. [default: simulate]"),
+    typer.Argument(
+        metavar="[FILE...]", help="With truth, laid out as simulate writes it. [default: simulate]"
+    ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The model's folder.", show_default=False)]
 Runs = Annotated[int | None, typer.Option(help="To simulate. [default: 300; 6000 for hybrid]")]
@@ -35,7 +36,9 @@ _CACHE = Path("gammasift-cache")
 
 def train(
     context: typer.Context,
-    method: Annotated[str, typer.Option(help="hybrid, mlp, cnn or vit.")],
+    method: Annotated[
+        str, typer.Option(help="hybrid, mlp, cnn or vit; for count, context or energy.")
+    ],
     out: Out,
     files: Files = None,
     changes: Annotated[
@@ -53,15 +56,12 @@ def train(
     workers: Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a model for search. Run it again to resume."""
+    """Train a model for search or count. Run it again to resume."""
     from gammasift.report.models import card_text
     from gammasift.train.jobs import train_model
 
     with exit_on_error(), _progress_shown():
-        pairs = [change.partition("=") for change in changes or ()]
-        if not all(equals for _, equals, _ in pairs):
-            raise SettingError("--set takes NAME=VALUE, such as --set rows=6")
-        settings = {name: value for name, _, value in pairs}
+        settings = pairs(changes, "--set takes NAME=VALUE, once each, such as --set rows=6")
         card = train_model(files or (), settings=settings, **_keywords(context))
     typer.echo(card_text(card, str(out), str(cache)))
 

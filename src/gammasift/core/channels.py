@@ -8,6 +8,9 @@ import numpy as np
 from gammasift.core.arrays import Floats, Ints, Numbers
 from gammasift.core.checks import check_events, check_rows, require
 
+DETECTOR_COLUMN = "detector"
+"""The column of events that says which input of a digitiser each came from."""
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:

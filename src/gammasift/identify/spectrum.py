@@ -1,6 +1,7 @@
 """One spectrum on the axis that it came with, and the map from that axis to true energy."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -64,6 +65,7 @@ def shifts_kev(kev: Floats) -> Floats:
     return np.array([kev, np.ones(len(kev)), kev * np.log(np.maximum(kev, 1) / PIVOT_KEV)])
 
 
+@lru_cache(maxsize=2)
 def trimmed(spectrum: Spectrum, name: str) -> Spectrum:
     """Without what lies under the instrument's threshold or past its last working channel."""
     usable = _working_range(spectrum.between(max(spectrum.edges[-1] / 2000, 1e-9), np.inf))

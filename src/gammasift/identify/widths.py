@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Bumps:
         )
 
 
+@lru_cache(maxsize=2)  # count looks at them before it has the scale settled
 def find_bumps(spectrum: Spectrum, widest_channels: float = np.inf) -> Bumps:
     channels = len(spectrum.counts)
     boxes = np.unique(np.geomspace(1, max(channels / 6, 2), 42).round().astype(int))

@@ -1,8 +1,11 @@
 """The file that `gammasift calibrate` saves."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from gammasift.core.channels import Calibration
 from gammasift.core.detector import Detector
@@ -24,27 +27,34 @@ def calibration_record(fitted: Fitted) -> dict[str, object]:
     }
 
 
-def write_calibration(path: Path, fitted: Fitted) -> None:
-    path.write_text(json.dumps(calibration_record(fitted), indent=2) + "\n", encoding="utf-8")
+def write_record(path: Path, record: dict[str, object]) -> None:
+    path.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 
 
 def read_calibration(path: Path) -> tuple[Calibration, Detector]:
-    try:
-        with path.open("rb") as file:
-            record = json.loads(file.read(_MOST_BYTES))
-        if record["format"] != _FORMAT:
-            raise KeyError(record["format"])
-        if record["format_version"] > _VERSION:
-            raise InputError("saved by a later gammasift; upgrade to read it")
+    with stored_record(path, _FORMAT, _VERSION, "a calibration") as record:
         coefficients = tuple(map(float, record["coefficients"]))
         own = record["detector"]
         detector = Detector(
             str(own["crystal"]), float(own["fwhm_662_percent"]), float(own["fwhm_power"])
         )
+    return Calibration(f"saved in {path.name}", coefficients), detector
+
+
+@contextmanager
+def stored_record(path: Path, file_format: str, version: int, what: str) -> Iterator[Any]:
+    """A file's JSON. A field that the block finds missing or wrong is the file's fault."""
+    try:
+        with path.open("rb") as file:
+            record = json.loads(file.read(_MOST_BYTES))
+        if record["format"] != file_format:
+            raise KeyError(record["format"])
+        if record["format_version"] > version:
+            raise InputError("saved by a later gammasift; upgrade to read it")
+        yield record
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"can't be read ({error.strerror or error})") from error
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError("not a calibration saved by gammasift calibrate") from error
-    return Calibration(f"saved in {path.name}", coefficients), detector
+        raise InputError(f"not {what} saved by gammasift calibrate") from error

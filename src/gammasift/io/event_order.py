@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gammasift.core.arrays import Ints, Numbers
-from gammasift.core.channels import RawEvents
+from gammasift.core.channels import DETECTOR_COLUMN, RawEvents
 from gammasift.core.checks import MAX_DURATION_S, require
 from gammasift.io.event_clock import is_sorted
 
@@ -24,9 +24,15 @@ _STRAY_NOTE = "events with a wild time, far from all the others, are left out"
 class Piece(NamedTuple):
     time_ns: Ints
     height: Numbers
+    inputs: Numbers | None = None
 
     def part(self, which: slice | Numbers) -> "Piece":
-        return Piece(self.time_ns[which], self.height[which])
+        inputs = None if self.inputs is None else self.inputs[which]
+        return Piece(self.time_ns[which], self.height[which], inputs)
+
+    def observed(self, start_ns: int, stop_ns: int, live_share: float = 1.0) -> RawEvents:
+        columns = {} if self.inputs is None else {DETECTOR_COLUMN: self.inputs}
+        return RawEvents(self.time_ns, self.height, start_ns, stop_ns, columns, live_share)
 
 
 def add_note(notes: list[str], note: str) -> None:
@@ -66,7 +72,8 @@ def in_order(pieces: Iterable[Piece], notes: list[str]) -> Iterator[Piece]:
 
 
 def _merged(pieces: list[Piece]) -> list[Piece]:
-    whole = Piece(*map(np.concatenate, zip(*pieces, strict=True)))
+    columns = [one for one in zip(*pieces, strict=True) if one[0] is not None]
+    whole = Piece(*map(np.concatenate, columns))
     order = np.argsort(whole.time_ns, kind="stable")
     return [whole.part(part) for part in np.array_split(order, len(order) // PIECE_EVENTS + 1)]
 
@@ -85,9 +92,9 @@ def observed(pieces: Iterable[Piece], notes: list[str]) -> Iterator[RawEvents]:
             part = piece.part(slice(first, end))
             if first or resumptions[:1] == [0]:
                 resumed_ns = int(part.time_ns[0])
-                yield RawEvents(*piece.part(slice(0)), clock_ns, resumed_ns, live_share=0)
+                yield piece.part(slice(0)).observed(clock_ns, resumed_ns, live_share=0)
                 clock_ns = resumed_ns
-            yield RawEvents(*part, clock_ns, int(part.time_ns[-1]))
+            yield part.observed(clock_ns, int(part.time_ns[-1]))
             clock_ns = int(part.time_ns[-1])
     require(origin_ns is not None, "the file holds no events")
 

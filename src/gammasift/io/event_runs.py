@@ -92,7 +92,7 @@ def _recording(
         for one in raw():
             as_is = kev_per_unit == 1 and one.channel.dtype.kind == "f"
             kev = one.channel if as_is else one.channel * np.float64(kev_per_unit)
-            yield Events(one.time_ns, kev, one.start_ns, one.stop_ns, live_share=one.live_share)
+            yield Events(one.time_ns, kev, one.start_ns, one.stop_ns, one.columns, one.live_share)
 
     return Recording(chunks, notes=notes, **fields)
 
@@ -137,7 +137,7 @@ def _unwrapped(pieces: Iterable[Pulses], tick_s: float, notes: list[str]) -> Ite
             shown_ns = piece.ticks[own]
             if (time_ns := clocks[number].times_ns(shown_ns)) is not shown_ns:
                 piece.ticks[own] = time_ns
-        yield Piece(piece.ticks, piece.height)
+        yield Piece(*piece)
     for clock in clocks.values():
         if clock.period_ns:
             add_note(notes, f"the clock wraps every {clock.period_ns / 1e9:.6g} s; that is undone")

@@ -39,12 +39,7 @@ def write_runs(
 def _write_events(
     group: Any, chunks: Iterable[Events], step_type: type[np.unsignedinteger[Any]]
 ) -> float:
-    datasets = {
-        name: group.create_dataset(
-            f"listmode/{name}", (0,), kind, maxshape=(None,), chunks=(1 << 16,)
-        )
-        for name, kind in {"dt": step_type, **_LISTMODE_TYPES}.items()
-    }
+    types = {"dt": step_type, **_LISTMODE_TYPES}
     clock_us, stop_ns = 0, 0
     for chunk in chunks:
         steps_us = np.diff(chunk.time_ns // 1000, prepend=clock_us)
@@ -52,8 +47,16 @@ def _write_events(
             raise OverflowError("a pause between events is too long for the time step's type")
         clock_us, stop_ns = clock_us + int(steps_us.sum()), chunk.stop_ns
         columns = {"dt": steps_us, "energy": chunk.energy_kev, **chunk.columns}
-        for name, dataset in datasets.items():
-            written = len(dataset)
-            dataset.resize((written + len(steps_us),))
-            dataset[written:] = columns[name].astype(dataset.dtype)
+        for name, kind in types.items():
+            append(group, f"listmode/{name}", columns[name].astype(kind))
     return stop_ns / 1e9
+
+
+def append(group: Any, name: str, values: Numbers) -> None:
+    """To a dataset that is made if it isn't there."""
+    if name not in group:
+        group.create_dataset(name, (0,), values.dtype, maxshape=(None,), chunks=(1 << 16,))
+    dataset = group[name]
+    written = len(dataset)
+    dataset.resize((written + len(values),))
+    dataset[written:] = values

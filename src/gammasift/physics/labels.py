@@ -1,7 +1,7 @@
 """The labels that can be reported, their categories, and what each is made of."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from gammasift.core.errors import SettingError
 from gammasift.core.results import NEUTRONS, SATURATED, UNKNOWN
@@ -83,10 +83,10 @@ def composition_bq(label: str) -> dict[str, float]:
     return parents
 
 
-def canonical_label(text: str) -> str:
+def canonical_label(text: str, among: Iterable[str] = CATEGORY) -> str:
     """Accept "cs137", "137Cs" or "99mTc" for "Cs-137" and "Tc-99m"."""
     key = re.sub(r"[\s_-]", "", text).lower()
-    for label in CATEGORY:
+    for label in among:
         element, _, mass = label.lower().partition("-")
         if key in (element + mass, mass + element):
             return label

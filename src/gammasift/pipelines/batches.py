@@ -22,6 +22,20 @@ def as_recording(data: Recording | Waterfall | Events) -> Recording:
     return data
 
 
+def single_run(source: Input, reading: ReadOptions) -> Recording:
+    """For a background."""
+    if not isinstance(source, str | os.PathLike):
+        return as_recording(source)
+    recording, *others = read_with(source, reading)
+    if others:
+        raise InputError(f"{os.fspath(source)}: a background must be a single run")
+    return recording
+
+
+def input_name(source: Input, otherwise: str) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
+
+
 def outcomes(file: str, job: Job[Result], reading: ReadOptions) -> Iterator[Result | InputError]:
     """A run that fails yields its error, and costs only itself."""
     try:

@@ -1,6 +1,5 @@
 """From a file or a recording to the nuclides in it."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,8 +14,7 @@ from gammasift.identify.setting import NOT_FOUND, Question, settle
 from gammasift.identify.spectrum import Spectrum
 from gammasift.io.options import ReadOptions
 from gammasift.physics.response import detector_named
-from gammasift.pipelines.batches import Input, all_results, as_recording, outcomes
-from gammasift.pipelines.reading import read_with
+from gammasift.pipelines.batches import Input, all_results, input_name, outcomes, single_run
 from gammasift.pipelines.scaling import CalibrationOption, as_calibration, scaling
 from gammasift.pipelines.spectra import in_channels, in_kev
 
@@ -45,16 +43,9 @@ class Identifier:
     ) -> None:
         self._scaling, self._reading = scaling(calibration), reading or ReadOptions()
         self._detector = detector_named(detector) if detector else self._scaling.detector
-        self._background: Recording | None = None
-        self._background_name = "the background"
+        self._background = None if background is None else single_run(background, self._reading)
+        self._background_name = input_name(background or "", "the background")
         self._behind: dict[bool, Spectrum] = {}
-        if isinstance(background, str | os.PathLike):
-            self._background_name = os.fspath(background)
-            self._background, *others = read_with(background, self._reading)
-            if others:
-                raise InputError(f"{self._background_name}: a background must be a single run")
-        elif background is not None:
-            self._background = as_recording(background)
         file = None if background is None else self._background_name
         self._settings = (
             ("background", file),

@@ -1,7 +1,7 @@
-"""Simulated drives, as files in RADAI's layout or as binned runs."""
+"""Simulated drives and counts, as files or as arrays."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from gammasift.simulate.draw import draw_events, draw_waterfall
 from gammasift.simulate.drive import Conditions, Drive, simulate_drive
 from gammasift.simulate.shapes import PhysicsShapes
 from gammasift.simulate.street import STEP_S
+from gammasift.simulate.well import IS_CAESIUM, ORIGINS, WellConditions, draw_count
 
 # RADAI's background ids. Rain is one part here, and takes the id of Bi-214.
 _BACKGROUND_ID = {"K": 1, "U": 2, "Th": 3, "fallout": 4, "rain": 6, "cosmic": 7}
@@ -68,6 +69,28 @@ def write_drives(
     long_pauses = TYPICAL_COUNTS_PER_S[detector_named(detector).crystal] < 2000
     with replacing(path) as scratch:
         write_runs(scratch, names, runs, long_pauses)
+
+
+def simulate_count(
+    conditions: WellConditions, *, seed: int = 0
+) -> Iterator[tuple[Events, Numbers]]:
+    """Chunks of a well detector's events, each with every event's origin, such as "soil K-40"."""
+    names = np.array(ORIGINS, object)
+    return ((events, names[origin]) for events, origin in draw_count(conditions, _seeded(seed)))
+
+
+def write_simulated_count(path: Path, conditions: WellConditions, seed: int) -> int:
+    from gammasift.io.well_file import write_count  # h5py is slow to import
+
+    chunks = draw_count(conditions, _seeded(seed))
+    with replacing(path) as scratch:
+        return write_count(scratch, chunks, ORIGINS, IS_CAESIUM, asdict(conditions))
+
+
+def _seeded(seed: int) -> np.random.Generator:
+    if seed < 0:
+        raise SettingError("the seed must be at least 0")
+    return np.random.default_rng(seed)
 
 
 def _source_ids(drive: Drive) -> Numbers:

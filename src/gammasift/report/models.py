@@ -5,7 +5,8 @@ from gammasift.report.text import printable, table
 
 
 def card_text(card: Card, folder: str, cache: str) -> str:
-    lines = [f"Saved {card.method} in {printable(folder)}; give search that folder as --model."]
+    job = "count" if "cuts" in card.results else "search"
+    lines = [f"Saved {card.method} in {printable(folder)}; give {job} that folder as --model."]
     if tuning := card.training.get("tuning"):
         lines.append(
             f"Trial {tuning['best_trial']} was the best of {tuning['trials']}, with a validation "

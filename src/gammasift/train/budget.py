@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from gammasift.core.errors import SettingError
 
-_PATIENCE_EPOCHS = 7
-
 
 @dataclass
 class Progress:
@@ -29,13 +27,14 @@ class Budget:
 
     epochs: int = 500
     minutes: float = math.inf
+    patience_epochs: int = 7
 
     def __post_init__(self) -> None:
         if not (self.epochs >= 1 and self.minutes > 0):
             raise SettingError("training needs at least 1 epoch, and more than 0 minutes")
 
     def spent(self, progress: Progress) -> str | None:
-        if progress.epochs and progress.epochs - progress.best_epoch >= _PATIENCE_EPOCHS:
+        if progress.epochs and progress.epochs - progress.best_epoch >= self.patience_epochs:
             return "plateau"
         if progress.epochs >= self.epochs:
             return "epoch limit"

@@ -1,4 +1,4 @@
-"""AdamW with a plateau schedule and early stopping, resumable after every epoch."""
+"""AdamW with a plateau or cosine schedule and early stopping, resumable after every epoch."""
 
 import math
 import time
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler, ReduceLROnPlateau
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from gammasift.core.arrays import Numbers
@@ -45,8 +46,10 @@ def fit(
     network = problem.build().to(device)
     rates = {"lr": settings["learning_rate"], "weight_decay": settings["weight_decay"]}
     optimiser = torch.optim.AdamW(network.parameters(), fused=True, **rates)
-    schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(
-        optimiser, factor=_SCHEDULE_FACTOR, patience=_SCHEDULE_PATIENCE
+    schedule: LRScheduler = (
+        CosineAnnealingLR(optimiser, settings["cosine_epochs"])
+        if "cosine_epochs" in settings
+        else ReduceLROnPlateau(optimiser, factor=_SCHEDULE_FACTOR, patience=_SCHEDULE_PATIENCE)
     )
     state = State(network, optimiser, schedule)
     if "averaging" in settings:  # a running mean of the weights is steadier than any one step's
@@ -82,7 +85,10 @@ def fit(
                 axis=0,
             )
         _record_epoch(state, float(sums[0] / sums[1]))
-        schedule.step(progress.validation_losses[-1])
+        if isinstance(schedule, ReduceLROnPlateau):
+            schedule.step(progress.validation_losses[-1])
+        else:
+            schedule.step()
         progress.cpu_s += time.process_time() - cpu_s
         progress.minutes += (time.monotonic() - started_s) / 60
         state.save(checkpoint)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gammasift.core.errors import SettingError
+from gammasift.counting.sequences import EVENT_METHODS
 from gammasift.models.card import CARD_FILE, Card, read_card
 from gammasift.search.false_alarms import HIGHEST_RATE
 from gammasift.simulate.drive import TRAINING
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from gammasift.train.waterfalls import Trainer
 
 PathLike = str | os.PathLike[str]
+Changes = Mapping[str, str | float]
 _PAPER_RUNS, _VARIED_RUNS, _VARIED_RUNS_PER_QUIET_HOUR = 300, 6000, 5.8
 _MOST_RUNS = 100_000
 
@@ -70,23 +72,22 @@ def train_model(
     *,
     method: str,
     out: PathLike,
-    settings: Mapping[str, str | float] | None = None,
+    settings: Changes | None = None,
     **options: Any,
 ) -> Card:
-    """Train on files in RADAI's layout, or with none on the simulator, and save the model."""
+    """Train on files that hold the truth, or with none on the simulator, and save the model."""
     chosen, paths, changes = TrainingOptions(**options), _paths(files), settings or {}
+    if method in EVENT_METHODS:
+        return _train_on_events(paths, method, Path(out), changes, chosen)
     if method == "hybrid":
         _refuse(chosen, "to hybrid", "--duration-s", "--detector", "--background-share")
         if changes:
-            raise SettingError("--set is for mlp, cnn and vit")
+            raise SettingError("--set is not for hybrid")
     else:
-        _check_method(method, "hybrid", *SPACES)
+        _check_method(method, "hybrid", *SPACES, *EVENT_METHODS)
         preset = preset_with(method, changes)
     budget, corpus = chosen.budget, _corpus(paths, chosen)
-    if not chosen.overwrite:
-        check_vacant(Path(out))
-    _need("torch", "onnx", "onnxscript", "tqdm")
-    make_folder(Path(out))
+    _prepare(Path(out), chosen)
     if method == "hybrid":
         model = _hybrid_trainer(corpus if paths else None, chosen).trained(budget)
         card = model.card
@@ -94,9 +95,39 @@ def train_model(
         trainer = _trainer(corpus, chosen)
         model = trainer.trained(method, preset, budget)[0]
         card = trainer.tested(model)
+    return _saved(model.folder, card, Path(out), paths, changes, chosen)
+
+
+def _train_on_events(
+    paths: Sequence[Path], method: str, out: Path, changes: Changes, chosen: TrainingOptions
+) -> Card:
+    from gammasift.train.events import settings_with, trained_model
+
+    _refuse(chosen, f"to {method}", "--runs", "--duration-s", "--detector", "--background-share")
+    settings, budget = settings_with(changes), chosen.budget
+    _prepare(out, chosen)
+    model = trained_model(paths, method, settings, budget, chosen.seed, Path(chosen.cache))
+    return _saved(model.folder, model.card, out, paths, changes, chosen)
+
+
+def _prepare(out: Path, chosen: TrainingOptions) -> None:
+    if not chosen.overwrite:
+        check_vacant(out)
+    _need("torch", "onnx", "onnxscript", "tqdm")
+    make_folder(out)
+
+
+def _saved(
+    work: Path,
+    card: Card,
+    out: Path,
+    paths: Sequence[Path],
+    changes: Changes,
+    chosen: TrainingOptions,
+) -> Card:
     sets = [word for name, value in changes.items() for word in ("--set", f"{name}={value}")]
     card = _signed(card, "train", paths, [*_words(chosen.flags()), *sets])
-    save_model(model.folder, card, Path(out))
+    save_model(work, card, out)
     return card
 
 

@@ -1,0 +1,232 @@
+"""From a file or a recording to how much of each nuclide it holds."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from gammasift.core.arrays import Numbers
+from gammasift.core.checks import require
+from gammasift.core.counting import CountResult, NuclideCount
+from gammasift.core.data import Recording
+from gammasift.core.errors import InputError, SettingError, naming_file
+from gammasift.counting.activity import Calibrated, WithheldError, calibrated
+from gammasift.counting.method import Counted, Measurement, Request, in_reach
+from gammasift.counting.shape import Known, NoPeaksError
+from gammasift.counting.targets import Target, target_named
+from gammasift.io.dates import unix_seconds
+from gammasift.io.options import ReadOptions
+from gammasift.pipelines.batches import Input, all_results, input_name, outcomes, single_run
+from gammasift.pipelines.count_options import CountOptions, parsed_amount, parsed_date
+from gammasift.pipelines.preparing import Tallied, shaped, tallied
+from gammasift.pipelines.scaling import scaling
+from gammasift.stats.limits import Measurand
+
+_MOST_DECAY = 30 * math.log(2)
+_SURE_POSITION = 0.3
+_RATE_WITH_DEAD_TIME = 1000.0
+
+
+def count_runs(source: Input, nuclides: str | Sequence[str], **options: Any) -> list[CountResult]:
+    """Count nuclides in a file, a recording, a waterfall or events; one result for each run."""
+    return all_results(source, Counter(nuclides, CountOptions(**options)).count, ReadOptions())
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A run that is ready to be asked about any nuclide."""
+
+    counted: Counted
+    blank: Counted | None
+    is_timed: bool
+    started: datetime | None
+    notes: tuple[str, ...]
+
+
+class Counter:
+    """Counts any number of runs against one blank."""
+
+    def __init__(
+        self,
+        nuclides: str | Sequence[str],
+        options: CountOptions,
+        reading: ReadOptions | None = None,
+    ) -> None:
+        names = [nuclides] if isinstance(nuclides, str) else nuclides
+        self.targets = list({one.label: one for one in map(target_named, names)}.values())
+        if not self.targets:
+            raise SettingError("name a nuclide, such as --nuclide Cs-137")
+        self._options, self._reading = options, reading or ReadOptions()
+        self._amount = parsed_amount(options.amount)
+        self._reference = parsed_date(options.reference_date, "--reference-date")
+        self._counted = parsed_date(options.counted, "--counted")
+        self._scaling, self._efficiency = scaling(options.calibration), options.loaded_efficiency()
+        self._method_name, self._method = options.loaded_method()
+        fwhm_kev = self._efficiency.fwhm_662_kev if self._efficiency else None
+        self._known = Known(options.fwhm_kev or fwhm_kev, is_vouched=options.fwhm_kev is not None)
+        if options.far and self._efficiency:
+            self._efficiency = replace(self._efficiency, is_far=True)
+        self._blank = None
+        if options.background is not None:
+            recording = single_run(options.background, self._reading)
+            with naming_file(input_name(options.background, "the background")):
+                self._blank = self._prepared_blank(recording)
+
+    def count_file(self, file: str) -> Iterator[CountResult | InputError]:
+        return outcomes(file, self.count, self._reading)
+
+    def count(self, recording: Recording, file: str = "") -> CountResult:
+        sample = self.prepared(recording)
+        found = [self._count_of(sample, one) for one in self.targets]
+        notes = [f"{one.nuclide}: {note}" for one, measured in found for note in measured.notes]
+        tally = sample.counted.tally
+        is_undead = np.isclose(sample.counted.live_s, np.ptp(tally.time_edges_s), rtol=1e-6)
+        if (
+            self._efficiency
+            and is_undead
+            and tally.total.sum() > _RATE_WITH_DEAD_TIME * sample.counted.live_s
+        ):
+            notes.append(
+                "the file states no dead time, and at this count rate that may bias an activity"
+            )
+        events = sample.counted.events
+        return CountResult(
+            tuple(one for one, _ in found),
+            self._method_name,
+            float(tally.total.sum()),
+            sample.counted.live_s if sample.is_timed else None,
+            sample.counted.shape.fwhm_662_kev,
+            sample.blank is not None,
+            self._amount and self._amount[1],
+            (self._reference or sample.started) if self._efficiency else None,
+            (*sample.notes, *notes),
+            file,
+            recording.run,
+            self._settings(),
+            events and (lambda: _scored(sample.counted, {one.nuclide: own for one, own in found})),
+        )
+
+    def prepared(self, recording: Recording) -> Sample:
+        with threadpool_limits(1):  # The matrices are small: more threads would only spin.
+            blank = self._blank
+            if blank is None and recording.background:
+                with naming_file("its stored background"):
+                    blank = self._prepared_blank(recording.background)
+            own = tallied(recording, self._scaling)
+            counted = shaped(own, self._known, blank)
+        notes = [*own.notes, *counted.shape.notes]
+        behind = None
+        if blank:
+            require(own.is_timed, "it has no live time, so a background can't be scaled to it")
+            behind, kev = blank[1], np.concatenate([one.kev for one in self.targets])
+            if not behind or behind.shape.uncertainty(kev).max() > _SURE_POSITION:
+                with naming_file("the background"), threadpool_limits(1):
+                    behind = shaped(blank[0], self._known, (own, counted))
+            notes += [f"background: {note}" for note in (*blank[0].notes, *behind.shape.notes)]
+        return Sample(
+            counted, behind, own.is_timed, self._counted or recording.started, tuple(notes)
+        )
+
+    def measured(self, sample: Sample, target: Target) -> Measurement:
+        others = frozenset(member for one in self.targets for member in one.members)
+        risk = self._options.false_positive_risk
+        target = in_reach(target, sample.counted, sample.blank)
+        with threadpool_limits(1):
+            return self._method(Request(sample.counted, sample.blank, target, others, risk))
+
+    def _prepared_blank(self, recording: Recording) -> tuple[Tallied, Counted | None]:
+        own = tallied(recording, self._scaling)
+        require(own.is_timed, "it has no live time, so it can't be scaled to a sample")
+        with suppress(NoPeaksError):
+            return own, shaped(own, replace(self._known, is_vouched=False), None)
+        return own, None
+
+    def _count_of(self, sample: Sample, target: Target) -> tuple[NuclideCount, Measurement]:
+        known, withheld = None, None
+        is_far = self._options.far or (self._efficiency and self._efficiency.is_far)
+        target = target.from_afar() if is_far else target
+        try:
+            known = self._efficiency and calibrated(target, self._efficiency, self._options.summing)
+        except WithheldError as reason:
+            withheld = str(reason)
+        measured = self.measured(sample, known.target if known else target)
+        counts, miss_risk = measured.counts, self._options.miss_risk
+        result = NuclideCount(
+            target.label,
+            bool(counts.value > counts.threshold),
+            counts.estimate(miss_risk),
+            measured.lines,
+            activity_withheld=withheld,
+            onset=measured.onset,
+            timing=measured.timing,
+            regions=measured.regions,
+        )
+        if known:
+            try:
+                activity = self._activity(sample, known, measured)
+            except WithheldError as reason:
+                return replace(result, activity_withheld=str(reason)), measured
+            per_amount = self._amount and activity.times(1 / self._amount[0], 0).estimate(miss_risk)
+            result = replace(
+                result, activity_bq=activity.estimate(miss_risk), concentration=per_amount
+            )
+        return result, measured
+
+    def _activity(self, sample: Sample, known: Calibrated, measured: Measurement) -> Measurand:
+        if not measured.counts_per_decay:
+            raise WithheldError("a network's counts are not those of the standard's peaks")
+        if not sample.is_timed:
+            raise WithheldError("the file has no live time")
+        if self._reference and len(known.target.members) > 1:
+            raise WithheldError(
+                "a mixture's proportions change with time; count its nuclides apart"
+            )
+        factor = decay_factor(known.target, self._reference, sample.started)
+        sigma = known.relative_sigma(np.array([one.kev for one in measured.lines]))
+        per_count = factor / (measured.counts_per_decay * measured.decays_per_bq)
+        return measured.counts.times(per_count, math.hypot(sigma, measured.exposure_sigma))
+
+    def _settings(self) -> tuple[tuple[str, Any], ...]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {str(key): one for key, one in value.items()}
+            if isinstance(value, os.PathLike):
+                return str(Path(value))
+            return value if isinstance(value, str | float | int | None) else "given"
+
+        options = replace(
+            self._options,
+            method=self._method_name,
+            calibration=self._scaling.text,
+            reference_date=self._reference and self._reference.isoformat(),
+            counted=self._counted and self._counted.isoformat(),
+        )
+        return tuple((one.name, plain(getattr(options, one.name))) for one in fields(options))
+
+
+def decay_factor(target: Target, then: datetime | None, counted: datetime | None) -> float:
+    """The activity `then` over that at the start of the count."""
+    if then is None:
+        return 1.0
+    if counted is None:
+        raise WithheldError("the file doesn't say when it was counted; give --counted DATE")
+    decays = target.decay_per_s * (unix_seconds(counted) - unix_seconds(then))
+    if abs(decays) > _MOST_DECAY:
+        raise WithheldError(f"the dates are over 30 half-lives of {target.label} apart")
+    return math.exp(decays)
+
+
+def _scored(counted: Counted, measured: Mapping[str, Measurement]) -> Iterator[dict[str, Numbers]]:
+    assert counted.events
+    for chunk in counted.events():
+        columns = {"time_ns": chunk.time_ns, "energy_kev": chunk.energy_kev}
+        for label, one in measured.items():
+            columns |= {f"{label} {name}": values for name, values in one.scores(chunk).items()}
+        yield columns
