@@ -12,7 +12,9 @@ import numpy as np
 from gadras import data_file
 from trials import STEPS, in_parallel, percent, print_table, resampled, settled_guess, with_interval
 
-from gammasift import InputError, Waterfall, count_runs, read
+from gammasift import InputError, Waterfall, count_runs, fit_efficiency, read
+from gammasift.counting.activity import calibrated
+from gammasift.counting.targets import target_named
 from gammasift.pipelines.batches import as_recording
 from gammasift.pipelines.count_options import CountOptions
 from gammasift.pipelines.counting import Counter
@@ -151,6 +153,28 @@ def absent_nuclides(row):
     return verdicts
 
 
+def line_agreement():
+    """An efficiency from one measured source, tried on others at the same 25 cm.
+
+    Their activities aren't published, so each line is set against the rest of its own nuclide.
+    """
+
+    def source(nuclide):
+        return data_file(f"spectra/HPGe_GEM20_lab/{nuclide.replace('-', '')}-SRC-05-25cm.n42")
+
+    dates = {"certified": "2020-01-01", "counted": "2020-01-01"}
+    efficiency = fit_efficiency(
+        [source("Eu-152")], {"Eu-152": 1e5}, uncertainty_percent=1, far=True, **dates
+    )
+    shares = []
+    for nuclide in ("Co-57", "Co-60", "Ba-133", "Th-228"):
+        yields = calibrated(target_named(nuclide).from_afar(), efficiency, {}).target.yields[0]
+        (result,) = count_runs(source(nuclide), nuclide, efficiency=efficiency)[0].results
+        counts = np.array([line.net_counts for line in result.lines])
+        shares += list(counts / yields / (counts.sum() / yields.sum()) - 1)
+    print(f"{len(shares)} lines agree within {np.abs(shares).max():.1%}; rms {np.std(shares):.1%}")
+
+
 def main():
     count = int(sys.argv[1]) if sys.argv[1:] else 2000
     for name in (
@@ -159,8 +183,9 @@ def main():
     ):
         for one in count_runs(data_file(f"spectra/{name}"), list(LINES))[0].results:
             print(
-                f"{name}: {one.nuclide} {one.counts.value:.0f} ± {one.counts.sigma:.0f}, detected: {one.detected}"
+                name, one.nuclide, f"{one.counts.value:.0f} ± {one.counts.sigma:.0f}", one.detected
             )
+    line_agreement()
     found = in_parallel(thinned_trial, range(count))
     print(f"\nRefused: {np.isnan(found[:, 0]).sum()} of {count} copies")
     names = [
@@ -181,9 +206,7 @@ def main():
         rows = [row for row in csv.reader(file) if row[0].startswith("spectra/HPGe")]
     margins = in_parallel(absent_nuclides, rows)
     asked = margins[np.isfinite(margins)]
-    print(
-        f"Unlabelled nuclides in {len(rows)} spectra: {len(asked)} answers, {percent(asked > 0)} detected"
-    )
+    print(f"Unlabelled in {len(rows)} spectra: {len(asked)} asked, {percent(asked > 0)} detected")
     for row, at in np.argwhere(margins > 2):
         print(f"  {rows[row][0]}: {ABSENT[at]}, {margins[row, at]:.1f} sd over the threshold")
 

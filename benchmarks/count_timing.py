@@ -40,7 +40,9 @@ CASES = {
     "thoron": Case("Cs-137", replace(FILTER, radon_bq=30, thoron_bq=6), 0.005),
     "bi-po": Case("Cs-134", BRIEF, 0.2),
     "veto": Case("Cs-137", BRIEF, 0.1),
-    "coincidence": Case("Cs-134", WellConditions(3600, soil_share=0.01, silicon=True), 0.01, True),
+    "coincidence": Case(
+        "Cs-134", WellConditions(3600, soil_share=0.01, radon_bq=0.1, silicon=True), 0.01, True
+    ),
     "release": Case("Cs-137", WellConditions(3600, soil_share=0.01, release_s=3240), 0.1),
 }
 
@@ -149,7 +151,8 @@ def main():
             onsets = runs[0]["results"][:, -1, 1:]
             error_s, covered = onsets[np.isfinite(onsets[:, 0])].T
             print(
-                f"Onsets: {len(error_s)}; median error {np.median(np.abs(error_s)):.0f} s; covered {percent(covered)}\n"
+                f"{len(error_s)} onsets; median error {np.median(np.abs(error_s)):.0f} s;",
+                f"covered {percent(covered)}\n",
             )
     print_table(["Case", "Limit, mBq", "Shuffled", "Gain", "False positives", "Shuffled"], rows)
 

@@ -11,10 +11,11 @@ from gammasift.counting.targets import Target, is_cascade_line
 from gammasift.physics.summing import peak_yields
 from gammasift.stats.regression import Curve, smooth_in_log
 
-_SAME_KEV, _CORRECTED_KEV = 0.05, 0.6
+_SAME_KEV, _CORRECTED_KEV = 0.3, 0.6
 _REPEATABILITY, _INTENSITY_ERROR, _CORRECTION_ERROR = 0.02, 0.02, 0.05
 _REACH = 1.05  # beyond the standards' outermost lines
 _MOST_CURVE_ERROR = 0.15
+_LEAST_REACHED = 0.25  # of the photons; weak lines alone would hide what the main ones show
 _USUAL_SLOPE = -0.8
 
 
@@ -69,7 +70,8 @@ def calibrated(
 
 def _photons(nuclide: str, kev: Floats) -> Floats:
     peaks = peak_yields(nuclide)
-    return np.asarray((np.abs(kev[:, None] - peaks.kev) < _SAME_KEV) @ peaks.photons)
+    apart_kev = np.abs(kev[:, None] - peaks.kev)
+    return np.asarray(peaks.photons[apart_kev.argmin(axis=1)] * (apart_kev.min(axis=1) < _SAME_KEV))
 
 
 def _from_own_standard(standard: Standard) -> tuple[Floats, Floats, Floats]:
@@ -92,9 +94,10 @@ def _from_curve(
     curve = efficiency_curve(efficiency, corrections)
     usable = is_known & (kev > curve.x.min() / _REACH) & (kev < curve.x.max() * _REACH)
     usable &= curve.sigma(kev) < _MOST_CURVE_ERROR
-    if not usable.any():
+    worth = _photons(nuclide, kev) * is_known
+    if worth[usable].sum() < _LEAST_REACHED * worth.sum():
         raise WithheldError(
-            f"no line of the standards that is free of summing lies near those of {nuclide}"
+            f"no line of the standards that is free of summing lies near the main ones of {nuclide}"
         )
     kev, factor = kev[usable], factor[usable]
     yields = _photons(nuclide, kev) * np.exp(curve.at(kev)) * kev**_USUAL_SLOPE / factor

@@ -68,7 +68,8 @@ def _tag_groups(request: Request) -> tuple[dict[tuple[int, ...], float], Floats,
         return everything, always, ()
     has_delayed = totals[DELAYED] > 2 * by_chance + 20
     has_prompt = totals[PROMPT] > 4 * by_chance * PROMPT_NS / DELAYED_NS + 20
-    share = request.target.coincident_share if has_prompt else None
+    share = request.target.coincident_share
+    share = share if share or has_prompt else None
     if share is None and not has_delayed:
         return everything, always, ()
     groups: dict[tuple[int, ...], float] = {(ALONE, CONTROL, PROMPT): 1.0}

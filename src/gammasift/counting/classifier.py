@@ -18,6 +18,7 @@ from gammasift.stats.limits import Measurand, quantile
 class EventClassifier:
     def __init__(self, model: Model) -> None:
         self._model, self._encoder = model, Encoder.of(model.card)
+        self.columns = tuple(self._encoder.columns)
         try:
             table = model.card.results["cuts"]
             names = ("logits", "true_positive", "true_negative")
@@ -66,7 +67,8 @@ class EventClassifier:
             }
 
         note = "a network knows only its own detector, and takes a rise in background for signal"
-        counts = Measurand(own - ratio * behind, sigma, threshold, null_variance, 1.0, 0.0)
+        net = float(own - ratio * behind)
+        counts = Measurand(net, float(sigma), float(threshold), float(null_variance), 1.0, 0.0)
         return Measurement(counts, scores, notes=(note,))
 
     def _passes(self, chunks: Iterator[Events]) -> Floats:

@@ -12,6 +12,7 @@ from gammasift.counting.targets import Target
 from gammasift.stats.limits import Measurand, critical_z, skewed_quantile
 
 _DESIGN_SIGMAS = 3.3  # weights suit a signal at the detection limit
+_SHAPE_SIGMAS = 30.0
 _PLAIN_SIGMAS = 4.0  # over the threshold; from there on, weights suit the signal found
 
 
@@ -89,7 +90,9 @@ class Combiner:
         for _ in range(3 if margins[best] > _PLAIN_SIGMAS else 0):
             own = self._weights(best, value)
             value = max(float(own @ self._net), 1.001 * limits[0])
-        sigma = float(np.sqrt(own @ self._at(best, max(value, 0)) @ own))
+        # A strong peak shows its own shape, and the fit's errors then cover that.
+        from_shape = self._shape_error * value / np.hypot(1, max(margin, 0) / _SHAPE_SIGMAS)
+        sigma = float(np.sqrt(own @ self._at(best, max(value, 0)) @ own + from_shape**2))
         by_part, lines = own.reshape(len(self._parts), -1), self._lines(best, max(value, 0))
         return Combined(Measurand(value, sigma, *limits), margin, best, by_part, *lines)
 
@@ -100,7 +103,12 @@ class Combiner:
         """The threshold, and the three terms of the variance."""
         own = self._design_weights(geometry)
         per_unit, relative = (float(own @ one @ own) for one in self._signal_covariances(geometry))
-        return self._threshold(own, z), self._sigma(own) ** 2, per_unit, relative
+        return (
+            float(self._threshold(own, z)),
+            self._sigma(own) ** 2,
+            per_unit,
+            relative + self._shape_error**2,
+        )
 
     def _counting(self, expected: Sequence[Floats]) -> Floats:
         lines = len(self._target.kev)
@@ -117,10 +125,7 @@ class Combiner:
         counting = self._counting([share * pattern @ self._profiles for share in self._shares])
         # The net count is the sum of the lines, so their errors of proportion add up to nothing.
         moves = pattern[:, None] * (np.eye(len(pattern)) - pattern)
-        proportions = (
-            moves @ self._target.spread @ moves.T
-            + np.outer(pattern, pattern) * self._shape_error**2
-        )
+        proportions = moves @ self._target.spread @ moves.T
         return counting, np.kron(np.outer(self._shares, self._shares), proportions)
 
     def _at(self, geometry: int, counts: float) -> Floats:

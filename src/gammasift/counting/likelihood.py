@@ -58,6 +58,7 @@ def _foreign_line(target: Target, combined: Combined) -> int | None:
         expected = combined.areas[line] * pattern / pattern[line]
         is_witness = (pattern > 0.4 * pattern[line]) & (target.photons > 0)
         is_witness &= target.kev > max(0.6 * target.kev[line], min(target.kev[line], _ABSORBED_KEV))
+        is_witness &= (target.kev > target.kev[line]) | (significance < 3)
         if (is_witness & (np.maximum(combined.areas, 0) + 2 * sigma < 0.25 * expected)).any():
             return int(line)
     return None

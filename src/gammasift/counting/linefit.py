@@ -80,6 +80,7 @@ def fit_lines(design: Design, channel_counts: Floats) -> LineFit:
         sizes, residual = solver.solved(counts)
         areas, *fitted = np.split(sizes, np.cumsum([len(one) for one in (target, *blocks[:-1])]))
         continuum = np.maximum(fitted[0] @ blocks[0] + fitted[1] @ blocks[1], 0.3 * smooth.level)
+        continuum += smooth.one_count  # a stretch with no events doesn't prove that none could come
         peaks = np.concatenate(fitted[2:-1]) @ np.vstack(lines) + fitted[-1] @ changes[1]
         background = np.maximum(continuum + peaks, 0.7 * continuum)
         signal = areas @ target + fitted[-1] @ changes[0]

@@ -16,11 +16,13 @@ class Continuum:
     def __init__(self, design: Design, counts: Floats) -> None:
         self._regions, self._bins = design.regions, len(counts)
         self._ripples = np.full(len(self._regions), _USUAL_RIPPLE)
-        self._per_kev, self.level = [], np.zeros(len(counts))
+        self._per_kev: list[float] = []
+        self.level, self.one_count = np.zeros((2, len(counts)))
         for bins in (one.bins for one in self._regions):
             without_peaks = np.minimum(counts[bins], 2 * np.median(counts[bins]) + 3)
             self._per_kev.append(max(without_peaks.sum(), 1.0) / design.width_kev[bins].sum())
             self.level[bins] = self._per_kev[-1] * design.width_kev[bins]
+            self.one_count[bins] = design.width_kev[bins] / design.width_kev[bins].sum()
 
     def shapes(self) -> Floats:
         blocks = []

@@ -8,18 +8,14 @@ from gammasift.core.arrays import Floats
 from gammasift.core.checks import require
 from gammasift.core.detector import Detector
 from gammasift.core.errors import InputError
-from gammasift.identify.detectors import GERMANIUM, germanium_bumps, is_plainly_broad
-from gammasift.identify.matching import LOWEST_GAMMA_KEV, joint_areas
+from gammasift.counting.peakfit import strong_peaks
+from gammasift.identify.detectors import GERMANIUM, germanium_bumps
+from gammasift.identify.instrument import named_material
 from gammasift.identify.remarks import found_scale_note, stored_scale_notes
-from gammasift.identify.scene import Measured
 from gammasift.identify.setting import Question, settle
-from gammasift.identify.spectrum import PIVOT_KEV, Scale, shifts_kev, trimmed
-from gammasift.identify.trials import Trial
+from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, shifts_kev, trimmed
 from gammasift.identify.widths import find_bumps
-from gammasift.physics.labels import composition_bq
 from gammasift.physics.response import DETECTORS, FWHM_PER_SIGMA
-from gammasift.physics.summing import line_table
-from gammasift.stats.normal import normal_cdf
 from gammasift.stats.regression import Curve, smooth_in_log
 
 SCALE_ADVICE = (
@@ -27,10 +23,8 @@ SCALE_ADVICE = (
     "scale with --fwhm-kev"
 )
 NO_PEAKS = f"no germanium peak confirms the energy scale and shows the resolution. {SCALE_ADVICE}"
-WIDEST_FWHM_KEV = 5.0
+WIDEST_FWHM_KEV, _WIDEST_UNPROVEN_KEV = 15.0, 5.0
 _TOO_WIDE = "its peaks are too wide for germanium, which count needs; try gammasift identify"
-_LEAST_SIGNIFICANCE, _MOST_PEAKS = 4.0, 20
-_DOPPLER_KEV = (511.0, 477.6, 2103.5)  # these lines are wider than the detector makes them
 _VOUCHED = np.diag([5e-5, 0.05, 0.0]) ** 2
 _TWIN_KEV, _DRIFT = np.array([150.0, 700.0, 2000.0]), 3e-4
 
@@ -110,11 +104,10 @@ def _measured_shape(question: Question, known: Known) -> PeakShape:
         usable = trimmed(question.sample, "the spectrum")
     except InputError as error:
         raise NoPeaksError(str(error)) from error
-    bumps = find_bumps(usable)
-    require(not is_plainly_broad(bumps, germanium_bumps(bumps, usable, question.is_raw)), _TOO_WIDE)
+    widest_kev = _widest_fwhm_kev(usable, question)
     scene, choice = settle(replace(question, detector=DETECTORS[GERMANIUM]))
     sample, trial = scene.sample, choice.trial
-    kev, sigma_kev, width_error, shift_kev, shift_error = _strong_peaks(sample, trial)
+    kev, sigma_kev, width_error, shift_kev, shift_error = strong_peaks(sample, trial)
     is_line = np.isfinite(shift_kev)
     require(
         choice.rival is None and (is_line.any() or (sample.peaks.significance > 8).sum() < 2),
@@ -141,8 +134,19 @@ def _measured_shape(question: Question, known: Known) -> PeakShape:
         trial.man_made,
         tuple(notes),
     )
-    require(shape.fwhm_662_kev < WIDEST_FWHM_KEV, _TOO_WIDE)
+    require(shape.fwhm_662_kev < widest_kev, _TOO_WIDE)
     return shape
+
+
+def _widest_fwhm_kev(spectrum: Spectrum, question: Question) -> float:
+    """Germanium may be in poor health, if some peak is too narrow for any other crystal."""
+    bumps = find_bumps(spectrum)
+    if len(germanium_bumps(bumps, spectrum, question.is_raw).position):
+        return WIDEST_FWHM_KEV
+    share = (bumps.fwhm / bumps.position)[bumps.significance > 8]
+    is_broad = ((share > 0.02) & (share < 0.2)).any() and not (share < 0.01).any()
+    require(not is_broad and named_material(question.description) in (None, "hpge"), _TOO_WIDE)
+    return _WIDEST_UNPROVEN_KEV
 
 
 def _twin_points(twin: PeakShape | None, scale: Scale) -> Floats:
@@ -166,72 +170,6 @@ def _shift(covariance: Floats, kev: Floats, shift_kev: Floats, error_kev: Floats
 def _widening(spread: float, kev: Floats, wider: Floats, error: Floats) -> Curve:
     def prior(one: Floats, other: Floats) -> Floats:
         tilt = np.log(one / PIVOT_KEV) * np.log(other / PIVOT_KEV)
-        return np.asarray(spread**2 + 0.07**2 * tilt + 0.05**2 * smooth_in_log(one, other, 1.0))
+        return np.asarray(spread**2 + 0.12**2 * tilt + 0.05**2 * smooth_in_log(one, other, 1.0))
 
     return Curve(prior, kev, wider, error**2).without_outliers()
-
-
-def _strong_peaks(sample: Measured, trial: Trial) -> Floats:
-    """Rows of energies, widths, their relative errors, shifts to the true lines, and their errors.
-
-    A peak that no fitted source accounts for has no shift.
-    """
-    peaks, scale = sample.peaks, sample.scale
-    explained, line_kev = joint_areas(peaks, scale, trial.fitted)
-    line_kev = _exact_kev(line_kev, trial.labels)
-    kev, fwhm = scale.kev(peaks.position), peaks.width(peaks.position)
-    is_near = np.abs(peaks.position[:, None] - peaks.position) < 2.5 * fwhm[:, None]
-    usable = (peaks.significance > _LEAST_SIGNIFICANCE) & (is_near @ peaks.area < 1.1 * peaks.area)
-    usable &= np.abs(kev[:, None] - _DOPPLER_KEV).min(axis=1) > 3
-    usable &= kev > min(LOWEST_GAMMA_KEV, kev.max(initial=0) - 1)
-    rows = []
-    for at in np.flatnonzero(usable)[np.argsort(-peaks.significance[usable])][:_MOST_PEAKS]:
-        near = sample.spectrum.between(*(peaks.position[at] + np.array([-2.5, 2.5]) * fwhm[at]))
-        start = (kev[at], fwhm[at] * scale.gain / FWHM_PER_SIGMA, peaks.area[at])
-        if fitted := _fitted_peak(near.counts, scale.kev(near.edges), *start):
-            centre_kev, sigma_kev, centre_error, width_error = fitted
-            # X-rays and the gamma rays among them come in blends.
-            blend = 4.0 if centre_kev < 125 else 1.0
-            shift_kev = (
-                line_kev[at] - centre_kev if explained[at] > 0.5 * peaks.area[at] else np.nan
-            )
-            errors = np.hypot([width_error, centre_error], blend * 0.02)
-            rows.append((centre_kev, sigma_kev, errors[0], shift_kev, errors[1]))
-    return np.array(rows).reshape(-1, 5).T
-
-
-def _exact_kev(kev: Floats, labels: frozenset[str]) -> Floats:
-    """The table that names sources has some lines a tenth of a keV off the latest values."""
-    parents = {"Ra-226", "Th-232", *(one for label in labels for one in composition_bq(label))}
-    tables = [line_table(one) for one in sorted(parents)]
-    exact_kev = np.concatenate(
-        [one[one[:, 1] > 0.01 * one[:, 1].max(initial=0), 0] for one in tables]
-    )
-    nearest_kev = exact_kev[np.abs(exact_kev - kev[:, None]).argmin(axis=1)]
-    return np.where(np.abs(nearest_kev - kev) < 0.3, nearest_kev, kev)
-
-
-def _fitted_peak(
-    counts: Floats, edges_kev: Floats, kev: float, sigma_kev: float, area: float
-) -> tuple[float, float, float, float] | None:
-    """A Gaussian on a step: its centre, its width, and their errors, the width's as a share."""
-    if len(counts) < 6:
-        return None
-    expected = np.convolve(counts, [0.25, 0.5, 0.25], "same") + 0.5
-    for _ in range(8):
-        u = (edges_kev - kev) / sigma_kev
-        below, density = normal_cdf(u), np.exp(-u * u / 2) / np.sqrt(2 * np.pi)
-        step, width = (below[1:] + below[:-1]) / 2, np.diff(edges_kev)
-        moves = [-area * np.diff(density), -area * np.diff(u * density)]
-        design = np.array([np.diff(below), step * width, (1 - step) * width, *moves])
-        covariance = np.linalg.inv(design / expected @ design.T + np.diag([1e-18] * 3 + [0.3, 1]))
-        solution = covariance @ (design / expected @ counts)
-        area, (shift, wider) = solution[0], np.clip(solution[3:], -0.5, 0.5)
-        expected = np.maximum(solution[:3] @ design[:3], 0.02 * counts.mean() + 0.02)
-        kev, sigma_kev = kev + shift * sigma_kev, sigma_kev * np.exp(wider)
-        if area <= 0 or max(abs(shift), abs(wider)) < 0.01:
-            break
-    if area <= 0 or max(abs(shift), abs(wider)) > 0.1:
-        return None
-    errors = np.sqrt(np.diag(covariance)[3:])
-    return kev, sigma_kev, float(errors[0] * sigma_kev), float(errors[1])

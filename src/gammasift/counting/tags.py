@@ -64,7 +64,7 @@ def tagged(chunks: Iterable[Pulses], germanium: list[int]) -> Iterator[Pulses]:
         waiting += [] if chunk is None else [chunk]
         while waiting and (chunk is None or chunk.stop_ns > waiting[0].stop_ns + DELAYED_NS):
             own: Pulses = waiting.pop(0)
-            near: list[Pulses] = [own, *(_until(one, own.stop_ns + DELAYED_NS) for one in waiting)]
+            near: list[Pulses] = [own] + [_until(one, own.stop_ns + DELAYED_NS) for one in waiting]
             time_ns = np.concatenate([before_ns, *(one.time_ns for one in near)])
             inputs = np.concatenate(
                 [before_inputs, *(one.columns[DETECTOR_COLUMN] for one in near)]

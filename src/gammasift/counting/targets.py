@@ -92,7 +92,7 @@ def _target(members: tuple[str, ...]) -> Target:
     )
     # X-rays and 511 keV come from many nuclides, so they serve only where there is little else.
     own = usable & is_gamma & (np.abs(kev - ELECTRON_MASS_KEV) > 0.1)
-    usable = own if yields[0, own].sum() > 0.01 * yields[0, usable].sum() else usable
+    usable = own if yields[0, own].sum() > 0.05 * yields[0, usable].sum() else usable
     if not yields[0, usable].any():
         raise SettingError(f"{label} has no line from {LOWEST_KEV:.0f} to {HIGHEST_KEV:,.0f} keV")
     # A sample absorbs its own low lines, and the background is far higher there.

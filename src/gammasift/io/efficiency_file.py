@@ -5,10 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gammasift.core.checks import require
 from gammasift.core.counting import Efficiency, Standard, StandardLine
 from gammasift.io.calibration_file import stored_record
 from gammasift.physics.nuclides import decay_table
+from gammasift.physics.summing import peak_yields
 
 _FORMAT, _VERSION = "gammasift efficiency", 1
 _MOST_LINES = 200
@@ -27,7 +30,7 @@ def read_efficiency(path: Path) -> Efficiency:
         require(isinstance(record["is_far"], bool), "is_far must be true or false")
         sigma, fwhm_kev = (
             _within(record, "certificate_sigma", 0, 1),
-            _within(record, "fwhm_662_kev", 0.4, 5),
+            _within(record, "fwhm_662_kev", 0.4, 15),
         )
         return Efficiency(standards, sigma, record["is_far"], fwhm_kev)
 
@@ -46,6 +49,9 @@ def _standard(record: Any) -> Standard:
         lines and len({one.kev for one in lines}) == len(lines),
         "a standard has no line, or one twice",
     )
+    known_kev = peak_yields(record["nuclide"]).kev
+    is_known = all(np.abs(known_kev - one.kev).min(initial=1) < 0.3 for one in lines)
+    require(is_known, f"it has a line that is not one of {record['nuclide']}")
     share = (
         None if record["coincident_share"] is None else _within(record, "coincident_share", 0, 1)
     )

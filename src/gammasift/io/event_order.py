@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gammasift.core.arrays import Ints, Numbers
+from gammasift.core.arrays import Flags, Ints, Numbers
 from gammasift.core.channels import DETECTOR_COLUMN, RawEvents
 from gammasift.core.checks import MAX_DURATION_S, require
 from gammasift.io.event_clock import is_sorted
@@ -16,7 +16,7 @@ WINDOW_EVENTS = 1 << 21
 """How far out of order an event may be."""
 PIECE_EVENTS = 1 << 18
 _LEAST_PIECE_EVENTS = 4096
-_MOST_STRAYS = 16
+_MOST_STRAYS, _NEIGHBOURS = 16, 64
 _LEAST_SILENCE_NS = 5 * 10**9
 _STRAY_NOTE = "events with a wild time, far from all the others, are left out"
 
@@ -108,7 +108,12 @@ def _resumptions(time_ns: Ints, before_ns: int) -> Ints:
     steps_ns = np.diff(time_ns, prepend=before_ns)
     # At a steady rate, a pause of 30 times the ninth decile has a chance of one in 1e30.
     usual_ns = float(np.percentile(steps_ns[1:], 90, method="lower")) if len(time_ns) > 1 else 0
-    return np.flatnonzero(steps_ns > max(_LEAST_SILENCE_NS, 30 * usual_ns))
+    long = np.flatnonzero(steps_ns > max(_LEAST_SILENCE_NS, 30 * usual_ns))
+    # The rate may have fallen a thousandfold, as on an air filter, so its neighbours judge too.
+    first = np.clip(long - _NEIGHBOURS // 2, 0, max(len(steps_ns) - _NEIGHBOURS, 0))
+    near_ns = steps_ns[first[:, None] + np.arange(min(_NEIGHBOURS, len(steps_ns)))]
+    is_silence: Flags = steps_ns[long] > 100 * np.quantile(near_ns, 0.5, axis=1, method="lower")
+    return long[is_silence]
 
 
 def _without_strays(pieces: Iterable[Piece], notes: list[str]) -> Iterator[Piece]:

@@ -49,7 +49,7 @@ class CountOptions:
         if not all(1e-9 <= one <= 0.25 for one in (self.false_positive_risk, self.miss_risk)):
             raise SettingError("a risk is a share from 1e-9 to 0.25, such as 0.05")
         if self.fwhm_kev is not None and not 0.4 <= self.fwhm_kev < WIDEST_FWHM_KEV:
-            raise SettingError("--fwhm-kev is the width at 662 keV, from 0.4 to 5 keV")
+            raise SettingError("--fwhm-kev is the width at 662 keV, from 0.4 to 15 keV")
         if not all(kev > 0 and 0.01 <= factor <= 100 for kev, factor in self.summing.items()):
             raise SettingError("--summing takes KEV=FACTOR, with a factor from 0.01 to 100")
         if self.efficiency is None and (self.amount or self.reference_date or self.summing):

@@ -3,8 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,41 +12,30 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gammasift.core.arrays import Numbers
-from gammasift.core.checks import require
+from gammasift.core.channels import DETECTOR_COLUMN
 from gammasift.core.counting import CountResult, NuclideCount
 from gammasift.core.data import Recording
 from gammasift.core.errors import InputError, SettingError, naming_file
 from gammasift.counting.activity import Calibrated, WithheldError, calibrated
 from gammasift.counting.method import Counted, Measurement, Request, in_reach
-from gammasift.counting.shape import Known, NoPeaksError
+from gammasift.counting.shape import Known
 from gammasift.counting.targets import Target, target_named
 from gammasift.io.dates import unix_seconds
 from gammasift.io.options import ReadOptions
 from gammasift.pipelines.batches import Input, all_results, input_name, outcomes, single_run
 from gammasift.pipelines.count_options import CountOptions, parsed_amount, parsed_date
-from gammasift.pipelines.preparing import Tallied, shaped, tallied
+from gammasift.pipelines.preparing import Preparer, Sample
 from gammasift.pipelines.scaling import scaling
 from gammasift.stats.limits import Measurand
 
 _MOST_DECAY = 30 * math.log(2)
-_SURE_POSITION = 0.3
+_DEFICIT_SIGMAS = 4.0
 _RATE_WITH_DEAD_TIME = 1000.0
 
 
 def count_runs(source: Input, nuclides: str | Sequence[str], **options: Any) -> list[CountResult]:
     """Count nuclides in a file, a recording, a waterfall or events; one result for each run."""
     return all_results(source, Counter(nuclides, CountOptions(**options)).count, ReadOptions())
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """A run that is ready to be asked about any nuclide."""
-
-    counted: Counted
-    blank: Counted | None
-    is_timed: bool
-    started: datetime | None
-    notes: tuple[str, ...]
 
 
 class Counter:
@@ -67,17 +55,20 @@ class Counter:
         self._amount = parsed_amount(options.amount)
         self._reference = parsed_date(options.reference_date, "--reference-date")
         self._counted = parsed_date(options.counted, "--counted")
-        self._scaling, self._efficiency = scaling(options.calibration), options.loaded_efficiency()
+        self._scaling, efficiency = scaling(options.calibration), options.loaded_efficiency()
+        self._efficiency = efficiency and replace(
+            efficiency, is_far=efficiency.is_far or options.far
+        )
         self._method_name, self._method = options.loaded_method()
-        fwhm_kev = self._efficiency.fwhm_662_kev if self._efficiency else None
-        self._known = Known(options.fwhm_kev or fwhm_kev, is_vouched=options.fwhm_kev is not None)
-        if options.far and self._efficiency:
-            self._efficiency = replace(self._efficiency, is_far=True)
-        self._blank = None
+        fwhm_kev = efficiency.fwhm_662_kev if efficiency else None
+        known = Known(options.fwhm_kev or fwhm_kev, is_vouched=options.fwhm_kev is not None)
+        kev = np.concatenate([one.kev for one in self.targets])
+        sees_detectors = DETECTOR_COLUMN in getattr(self._method, "columns", ())
+        self._preparer = Preparer(self._scaling, known, kev, not sees_detectors)
         if options.background is not None:
             recording = single_run(options.background, self._reading)
             with naming_file(input_name(options.background, "the background")):
-                self._blank = self._prepared_blank(recording)
+                self._preparer.set_blank(recording)
 
     def count_file(self, file: str) -> Iterator[CountResult | InputError]:
         return outcomes(file, self.count, self._reading)
@@ -86,16 +77,15 @@ class Counter:
         sample = self.prepared(recording)
         found = [self._count_of(sample, one) for one in self.targets]
         notes = [f"{one.nuclide}: {note}" for one, measured in found for note in measured.notes]
-        tally = sample.counted.tally
-        is_undead = np.isclose(sample.counted.live_s, np.ptp(tally.time_edges_s), rtol=1e-6)
-        if (
-            self._efficiency
-            and is_undead
-            and tally.total.sum() > _RATE_WITH_DEAD_TIME * sample.counted.live_s
-        ):
-            notes.append(
-                "the file states no dead time, and at this count rate that may bias an activity"
-            )
+        notes += [
+            f"{one.nuclide}: the net count is far below zero; the background doesn't fit"
+            for one, _ in found
+            if one.counts.value < -_DEFICIT_SIGMAS * one.counts.sigma
+        ]
+        tally, live_s = sample.counted.tally, sample.counted.live_s
+        is_busy = tally.total.sum() > _RATE_WITH_DEAD_TIME * live_s
+        if self._efficiency and is_busy and np.isclose(live_s, np.ptp(tally.time_edges_s)):
+            notes.append("the file states no dead time, which at this rate may bias an activity")
         events = sample.counted.events
         return CountResult(
             tuple(one for one, _ in found),
@@ -114,25 +104,8 @@ class Counter:
         )
 
     def prepared(self, recording: Recording) -> Sample:
-        with threadpool_limits(1):  # The matrices are small: more threads would only spin.
-            blank = self._blank
-            if blank is None and recording.background:
-                with naming_file("its stored background"):
-                    blank = self._prepared_blank(recording.background)
-            own = tallied(recording, self._scaling)
-            counted = shaped(own, self._known, blank)
-        notes = [*own.notes, *counted.shape.notes]
-        behind = None
-        if blank:
-            require(own.is_timed, "it has no live time, so a background can't be scaled to it")
-            behind, kev = blank[1], np.concatenate([one.kev for one in self.targets])
-            if not behind or behind.shape.uncertainty(kev).max() > _SURE_POSITION:
-                with naming_file("the background"), threadpool_limits(1):
-                    behind = shaped(blank[0], self._known, (own, counted))
-            notes += [f"background: {note}" for note in (*blank[0].notes, *behind.shape.notes)]
-        return Sample(
-            counted, behind, own.is_timed, self._counted or recording.started, tuple(notes)
-        )
+        sample = self._preparer.prepared(recording)
+        return replace(sample, started=self._counted or sample.started)
 
     def measured(self, sample: Sample, target: Target) -> Measurement:
         others = frozenset(member for one in self.targets for member in one.members)
@@ -140,13 +113,6 @@ class Counter:
         target = in_reach(target, sample.counted, sample.blank)
         with threadpool_limits(1):
             return self._method(Request(sample.counted, sample.blank, target, others, risk))
-
-    def _prepared_blank(self, recording: Recording) -> tuple[Tallied, Counted | None]:
-        own = tallied(recording, self._scaling)
-        require(own.is_timed, "it has no live time, so it can't be scaled to a sample")
-        with suppress(NoPeaksError):
-            return own, shaped(own, replace(self._known, is_vouched=False), None)
-        return own, None
 
     def _count_of(self, sample: Sample, target: Target) -> tuple[NuclideCount, Measurement]:
         known, withheld = None, None

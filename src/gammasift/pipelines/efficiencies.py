@@ -15,7 +15,8 @@ from gammasift.counting.targets import Target, nuclide_label
 from gammasift.io.options import ReadOptions
 from gammasift.pipelines.batches import Input, as_recording, input_name
 from gammasift.pipelines.count_options import CountOptions, Date, parsed_date
-from gammasift.pipelines.counting import Counter, Sample, decay_factor
+from gammasift.pipelines.counting import Counter, decay_factor
+from gammasift.pipelines.preparing import Sample
 from gammasift.pipelines.reading import read_with
 from gammasift.pipelines.scaling import CalibrationOption
 

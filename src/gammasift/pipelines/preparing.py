@@ -1,18 +1,23 @@
 """From a recording to a tally on a known scale, for counting."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gammasift.binning.tally import TAG_COLUMN, Tally, bin_numbers, heights, tally
 from gammasift.core.arrays import Floats
 from gammasift.core.channels import RawEvents
+from gammasift.core.checks import require
 from gammasift.core.data import Events, Recording
+from gammasift.core.errors import InputError, naming_file
 from gammasift.counting.method import PLACE_COLUMN, Counted
-from gammasift.counting.shape import Known, PeakShape, shape_of
+from gammasift.counting.shape import Known, NoPeaksError, PeakShape, shape_of
 from gammasift.counting.tags import TAGS, germanium_inputs, tagged
 from gammasift.identify.setting import Question
 from gammasift.identify.spectrum import Spectrum
@@ -21,6 +26,7 @@ from gammasift.pipelines.scaling import Scaling
 from gammasift.pipelines.spectra import scaled, stored_scale
 
 _SLICES = 64
+_SURE_POSITION = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,7 @@ class Tallied:
     tally: Tally
     is_raw: bool
     is_timed: bool
+    description: str
     events: Callable[[Floats], Iterator[Events]] | None
     """Given the true energies of the tally's edges."""
     notes: tuple[str, ...]
@@ -44,12 +51,65 @@ class Tallied:
         )
 
 
-def tallied(recording: Recording, scaling: Scaling) -> Tallied:
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A run that is ready to be asked about any nuclide."""
+
+    counted: Counted
+    blank: Counted | None
+    is_timed: bool
+    started: datetime | None
+    notes: tuple[str, ...]
+
+
+Pair = tuple[Tallied, Counted | None]
+"""A recording, and the same on its true scale if its own peaks show that."""
+
+
+class Preparer:
+    def __init__(self, scaling: Scaling, known: Known, sought_kev: Floats, tags: bool) -> None:
+        """Without `tags`, the events of every detector stay together."""
+        self._tags = tags
+        self._scaling, self._known, self._sought_kev = scaling, known, sought_kev
+        self._blank: Pair | None = None
+
+    def set_blank(self, recording: Recording) -> None:
+        self._blank = self._as_blank(recording)
+
+    def prepared(self, recording: Recording) -> Sample:
+        own, blank = _tallied(recording, self._scaling, self._tags), self._blank
+        notes = [*own.notes]
+        if blank is None and recording.background:
+            try:
+                require(own.is_timed, "the sample has no live time")
+                blank = self._as_blank(recording.background)
+            except InputError as error:
+                notes.append(f"its stored background is not used: {error}")
+        counted, behind = _shaped(own, self._known, blank), None
+        notes += counted.shape.notes
+        if blank:
+            require(own.is_timed, "it has no live time, so a background can't be scaled to it")
+            behind = blank[1]
+            if not behind or behind.shape.uncertainty(self._sought_kev).max() > _SURE_POSITION:
+                with naming_file("the background"):
+                    behind = _shaped(blank[0], self._known, (own, counted))
+            notes += [f"background: {note}" for note in (*blank[0].notes, *behind.shape.notes)]
+        return Sample(counted, behind, own.is_timed, recording.started, tuple(notes))
+
+    def _as_blank(self, recording: Recording) -> Pair:
+        own = _tallied(recording, self._scaling, self._tags)
+        require(own.is_timed, "it has no live time, so it can't be scaled to a sample")
+        with suppress(NoPeaksError):
+            return own, _shaped(own, replace(self._known, is_vouched=False), None)
+        return own, None
+
+
+def _tallied(recording: Recording, scaling: Scaling, tags: bool) -> Tallied:
     is_raw, recording = scaling.finds_scale_of(recording), scaling.applied(recording)
     calibration = stored_scale(recording) if recording.raw and not is_raw else None
     read: Callable[[], Iterator[Any]] = recording.raw or recording.chunks
     has_events = isinstance(next(read(), None), Events | RawEvents)
-    germanium, others = germanium_inputs(read()) if has_events else ([], [])
+    germanium, others = germanium_inputs(read()) if has_events and tags else ([], [])
 
     def chunks() -> Iterator[Any]:
         return tagged(read(), germanium) if germanium else read()
@@ -63,12 +123,19 @@ def tallied(recording: Recording, scaling: Scaling) -> Tallied:
     events = (
         partial(_placed, chunks, counted, own.edges[: len(counted.edges)]) if has_events else None
     )
-    return Tallied(counted, is_raw, recording.timed and counted.live_s.sum() > 0, events, notes)
+    return Tallied(
+        counted,
+        is_raw,
+        bool(recording.timed and counted.live_s.any()),
+        recording.description,
+        events,
+        notes,
+    )
 
 
-def shaped(own: Tallied, known: Known, other: tuple[Tallied, Counted | None] | None) -> Counted:
+def _shaped(own: Tallied, known: Known, other: Pair | None) -> Counted:
     """`other` is the blank of a sample, or the sample of a blank that has no peaks."""
-    question = Question(own.spectrum, None, own.is_raw)
+    question = Question(own.spectrum, None, own.is_raw, own.description)
     if other and other[1]:
         bins = min(len(own.tally.edges), len(other[0].tally.edges))
         is_twin = np.allclose(own.tally.edges[:bins], other[0].tally.edges[:bins], atol=1e-3)
@@ -77,7 +144,8 @@ def shaped(own: Tallied, known: Known, other: tuple[Tallied, Counted | None] | N
         # Its lines help to find a scale, or to tell a drifted one from another nuclide.
         if twin and (own.is_raw or twin.notes):
             question = replace(question, background=other[0].spectrum)
-    return own.with_shape(shape_of(question, known))
+    with threadpool_limits(1):  # The matrices are small: more threads would only spin.
+        return own.with_shape(shape_of(question, known))
 
 
 def _placed(
