@@ -185,6 +185,12 @@ def main():
             print(
                 name, one.nuclide, f"{one.counts.value:.0f} ± {one.counts.sigma:.0f}", one.detected
             )
+    for name in RADWATCH:
+        counter = Counter("Cs-134", CountOptions())
+        whole = counter.prepared(read(data_file(f"spectra/HPGe_RadWatch_lowlevel/{name}"))[0])
+        print(
+            f"{name}: Cs-134's margin is {counter.measured(whole, counter.targets[0]).margin:.2f} sd"
+        )
     line_agreement()
     found = in_parallel(thinned_trial, range(count))
     print(f"\nRefused: {np.isnan(found[:, 0]).sum()} of {count} copies")

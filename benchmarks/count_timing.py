@@ -134,7 +134,7 @@ def measure(name, is_shuffled, trials):
 
 
 def main():
-    trials, rows = int(sys.argv[1]) if sys.argv[1:] else 600, []
+    trials, rows = int(sys.argv[1]) if sys.argv[1:] else 500, []
     for name in sys.argv[2:] or CASES:
         runs = [
             kept(f"timing-{name}-{one}-{trials}", partial(measure, name, one, trials))

@@ -145,15 +145,11 @@ def default_trial(events, guess, seed):
 
 def default_trials(events, trials):
     def scores_at(guess, number):
-        seeds = [(number, one) for one in range(60 if number else trials)]
+        seeds = [(number, one) for one in range(120 if number else trials)]
         return in_parallel(partial(default_trial, events, guess), seeds)
 
     guess = formula_guess(oracle_weights(events), events, "test")
-    guess = (
-        1.03
-        * settled_guess(lambda *one: scores_at(*one)[..., 0], guess, rounds=1) ** 0.5
-        * (1.1 * guess) ** 0.5
-    )
+    guess = 1.04 * settled_guess(lambda *one: scores_at(*one)[..., 0], 1.1 * guess, rounds=1)
     return {"guess": guess, "scores": scores_at(guess, 0)}
 
 
@@ -242,7 +238,7 @@ def limits_at(events, models, trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=1500)
     parser.add_argument("--models", type=Path, nargs="*", default=[], help="beside the shipped")
     arguments = parser.parse_args()
     models = [shipped_model("energy"), shipped_model("context"), *map(Model, arguments.models)]

@@ -104,7 +104,7 @@ class Combiner:
         own = self._design_weights(geometry)
         per_unit, relative = (float(own @ one @ own) for one in self._signal_covariances(geometry))
         return (
-            float(self._threshold(own, z)),
+            self._threshold(own, z),
             self._sigma(own) ** 2,
             per_unit,
             relative + self._shape_error**2,
@@ -144,14 +144,18 @@ class Combiner:
     def _threshold(self, weights: Floats, z: float) -> float:
         by_part = weights.reshape(len(self._parts), -1)
         per_event = [own @ part.fit.weights for own, part in zip(by_part, self._parts, strict=True)]
-        third = sum(own**3 @ null for own, null in zip(per_event, self._null, strict=True))
+        events = list(zip(per_event, self._null, strict=True))
+        third = sum(own**3 @ null for own, null in events)
+        subtracted = sum(np.minimum(own, 0) ** 2 @ null for own, null in events)
         for own, blank in zip(self._ratios.T @ by_part, self._blanks, strict=True):
             third -= (own @ blank.weights) ** 3 @ blank.expected
-        sigma = self._sigma(weights)
+            subtracted += np.maximum(own @ blank.weights, 0) ** 2 @ blank.expected
+        sigma, under = self._sigma(weights), sum(np.maximum(own, 0) @ null for own, null in events)
+        # A background that is low by chance raises the net count, and lowers sigma with it.
+        low_by_chance = z**2 / 2 * min(subtracted / under / sigma, 1)
+        threshold = sigma * (skewed_quantile(z, third / sigma**3) + low_by_chance)
         # However low the background seems, one event is never enough.
-        return max(
-            sigma * skewed_quantile(z, third / sigma**3), *(float(one.max()) for one in per_event)
-        )
+        return float(max(threshold, *(one.max() for one in per_event)))
 
     def _lines(self, geometry: int, counts: float) -> tuple[Floats, Floats]:
         covariance = self._covariance + counts * self._signal_covariances(geometry)[0]

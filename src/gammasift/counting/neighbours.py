@@ -17,6 +17,7 @@ _NATURAL = ("Rn-222", "Ra-226", "Pb-210", "Th-228", "Th-232", "U-238", "U-235", 
 # Annihilation; neutrons on the lead, copper and iron of a shield; escape peaks; lead's X-rays.
 _LONE_KEV = (ELECTRON_MASS_KEV, 803.06, 669.6, 962.1, 846.8, 2103.5, 1592.5, 72.8, 74.97, 84.9)
 _SAME_KEV, _BLENDED_KEV = 0.03, 0.7
+_HARDENING = 0.4  # half of what walls and a shield do, as the lines may be the sample's instead
 _LINE_ERROR, _X_RAY_ERROR = 0.04, 0.5
 
 
@@ -47,6 +48,8 @@ def families(
         earlier_kev = natural_kev if name in _NATURAL else np.zeros(0)
         keep = _is_new(peaks.kev, np.concatenate([earlier_kev, *kin]))
         single, summed = peaks.per_decay[0, keep], peaks.per_decay[-1, keep]
+        if name in _NATURAL:
+            single = single * peaks.kev[keep] ** _HARDENING
         # With no line apart from the target's, a source can't be told from it.
         is_apart = _is_new(peaks.kev[keep], np.array(target_kev), _BLENDED_KEV)
         if single.any() and (name in _NATURAL or single[is_apart].sum() > 0.05 * single.sum()):
