@@ -188,9 +188,8 @@ def main():
     for name in RADWATCH:
         counter = Counter("Cs-134", CountOptions())
         whole = counter.prepared(read(data_file(f"spectra/HPGe_RadWatch_lowlevel/{name}"))[0])
-        print(
-            f"{name}: Cs-134's margin is {counter.measured(whole, counter.targets[0]).margin:.2f} sd"
-        )
+        margin = counter.measured(whole, counter.targets[0]).margin
+        print(f"{name}: Cs-134 stands {margin:.2f} sd over its threshold")
     line_agreement()
     found = in_parallel(thinned_trial, range(count))
     print(f"\nRefused: {np.isnan(found[:, 0]).sum()} of {count} copies")

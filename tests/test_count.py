@@ -181,3 +181,11 @@ def test_measured_list_mode_from_a_detector_in_poor_health(outside):
     assert result.results[0].detected and weight == pytest.approx(
         result.results[0].counts.value, rel=1e-3
     )
+
+
+def test_one_line_does_not_settle_a_scale_that_it_shows_to_be_off():
+    lone = counts(peaks({1460.82: 400}) + 0.5, soil_events=0)
+    shifted = Waterfall(lone[None], np.array([0, 9.0]), EDGES_KEV - 3, np.array([9.0]))
+    assert not count_runs(spectrum(lone), "Cs-137")[0].results[0].detected
+    with pytest.raises(InputError, match="scale can't be established"):
+        count_runs(shifted, "Cs-137")

@@ -98,7 +98,9 @@ def calibrate(
         options = ReadOptions(time_column, energy_column, time_unit, energy_unit, digitiser_channel)
         if activity:
             refuse_given(context, ("source", "detector"), "with --activity")
-            given = pairs(activity, "--activity takes NUCLIDE=BQ, once each, such as Cs-137=3700")
+            usage = "--activity takes NUCLIDE=BQ, once each, such as Cs-137=3700"
+            if len(given := dict(pairs(activity, usage))) < len(activity):
+                raise SettingError(usage)
             efficiency = fit_efficiency(
                 files,
                 {name: parsed_number(bq, "--activity") for name, bq in given.items()},

@@ -83,13 +83,12 @@ def numbered(path: Path, number: int) -> Path:
     return path if number == 1 else path.with_stem(f"{path.stem}-{number}")
 
 
-def pairs(texts: list[str] | None, usage: str) -> dict[str, str]:
+def pairs(texts: list[str] | None, usage: str) -> list[tuple[str, str]]:
     """From NAME=VALUE."""
     parts = [text.partition("=") for text in texts or ()]
-    found = {name: value for name, equals, value in parts if equals}
-    if len(found) < len(parts):
+    if not all(equals for _, equals, _ in parts):
         raise SettingError(usage)
-    return found
+    return [(name, value) for name, _, value in parts]
 
 
 def refuse_given(context: typer.Context, names: Iterable[str], where: str) -> None:

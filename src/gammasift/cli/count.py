@@ -96,9 +96,7 @@ def count(
         table_format = output_format(scores, "--scores", SCORE_FORMATS)
         factors = {
             parsed_number(kev, "--summing"): parsed_number(factor, "--summing")
-            for kev, factor in pairs(
-                summing, "--summing takes KEV=FACTOR, such as 604.7=1.18"
-            ).items()
+            for kev, factor in pairs(summing, "--summing takes KEV=FACTOR, such as 604.7=1.18")
         }
         options = CountOptions(
             *(background, efficiency, method, model, calibration, fwhm_kev, far, factors, amount),

@@ -61,7 +61,7 @@ def train(
     from gammasift.train.jobs import train_model
 
     with exit_on_error(), _progress_shown():
-        settings = pairs(changes, "--set takes NAME=VALUE, once each, such as --set rows=6")
+        settings = dict(pairs(changes, "--set takes NAME=VALUE, such as --set rows=6"))
         card = train_model(files or (), settings=settings, **_keywords(context))
     typer.echo(card_text(card, str(out), str(cache)))
 

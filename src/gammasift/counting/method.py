@@ -8,13 +8,15 @@ import numpy as np
 
 from gammasift.binning.tally import Tally
 from gammasift.core.arrays import Floats
+from gammasift.core.checks import require
 from gammasift.core.counting import CountedLine, FittedRegion, Onset
 from gammasift.core.data import Events
-from gammasift.core.errors import InputError
 from gammasift.counting.shape import SCALE_ADVICE, PeakShape
 from gammasift.counting.targets import Target
 from gammasift.identify.spectrum import Spectrum
 from gammasift.stats.limits import Measurand
+
+_WIDEST_CHANNEL_SIGMAS = 6.0
 
 Scorer = Callable[[Events], Mapping[str, Floats]]
 PLACE_COLUMN = "place"
@@ -81,19 +83,23 @@ Method = Callable[[Request], Measurement]
 def in_reach(target: Target, *counted: Counted | None) -> Target:
     """The lines that lie in every spectrum's working range, where its scale is known."""
     keep = np.ones(len(target.kev), bool)
-    for shape in (one.shape for one in counted if one):
-        sigma = shape.sigma_kev(target.kev)
+    for one in filter(None, counted):
+        shape, sigma = one.shape, one.shape.sigma_kev(target.kev)
         low, high = shape.kev(np.array(shape.working_range))
-        keep &= (target.kev - 5 * sigma > low) & (target.kev + 5 * sigma < high)
-        if not (keep & (target.photons > 0)).any():
-            span = f"{max(low, 0):,.0f} to {high:,.0f} keV"
-            raise InputError(f"{target.label} has no line in the working range, {span}")
-        keep &= shape.uncertainty(target.kev) < 1
-        if not (keep & (target.photons > 0)).any():
-            raise InputError(
-                f"the energy scale can't be established at the lines of {target.label}: too few "
-                f"peaks lie near them. {SCALE_ADVICE}"
-            )
+        span = f"{max(low, 0):,.0f} to {high:,.0f} keV"
+        conditions = {
+            f"{target.label} has no line in the working range, {span}": (
+                (target.kev - 5 * sigma > low) & (target.kev + 5 * sigma < high)
+            ),
+            f"the channels are too wide for the peaks of {target.label}": (
+                one.spectrum.channel_width(target.kev) < _WIDEST_CHANNEL_SIGMAS * sigma
+            ),
+            f"the energy scale can't be established at the lines of {target.label}: too few "
+            f"peaks lie near them. {SCALE_ADVICE}": shape.uncertainty(target.kev) < 1,
+        }
+        for cause, holds in conditions.items():
+            keep &= holds
+            require((keep & (target.photons > 0)).any(), cause)
     return target.where(keep)
 
 

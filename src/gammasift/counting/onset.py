@@ -31,6 +31,7 @@ def find_step(
     pooled, events = nearby.sum(axis=0), nearby.sum(axis=1)
     if len(nearby) < 4 or not pooled @ weights**2:
         return None
+    exposure = np.maximum(exposure / exposure.max(), 1e-6)  # a short-lived nuclide's would vanish
     # Any event could have come at any time, so all slices share the pooled moments of a weight.
     second, third = (pooled @ weights**power / pooled.sum() for power in (2, 3))
     # A slice that is empty by chance must not look certain.

@@ -15,6 +15,7 @@ from gammasift.identify.remarks import found_scale_note, stored_scale_notes
 from gammasift.identify.setting import Question, settle
 from gammasift.identify.spectrum import PIVOT_KEV, Scale, Spectrum, shifts_kev, trimmed
 from gammasift.identify.widths import find_bumps
+from gammasift.physics.forms import commonness
 from gammasift.physics.response import DETECTORS, FWHM_PER_SIGMA
 from gammasift.stats.regression import Curve, smooth_in_log
 
@@ -25,6 +26,7 @@ SCALE_ADVICE = (
 NO_PEAKS = f"no germanium peak confirms the energy scale and shows the resolution. {SCALE_ADVICE}"
 WIDEST_FWHM_KEV, _WIDEST_UNPROVEN_KEV = 15.0, 5.0
 _TOO_WIDE = "its peaks are too wide for germanium, which count needs; try gammasift identify"
+_COMMON = 0.05
 _VOUCHED = np.diag([5e-5, 0.05, 0.0]) ** 2
 _TWIN_KEV, _DRIFT = np.array([150.0, 700.0, 2000.0]), 3e-4
 
@@ -76,6 +78,7 @@ class Known:
     fwhm_662_kev: float | None = None
     is_vouched: bool = False
     """Whether the user answers for the scale."""
+    sought: frozenset[str] = frozenset()
     twin: PeakShape | None = None
     """Of a blank on the same axis."""
 
@@ -114,9 +117,18 @@ def _measured_shape(question: Question, known: Known) -> PeakShape:
         "the energy scale can't be established: the peaks don't fall on known lines. Check it "
         "with gammasift calibrate, or try --calibration auto",
     )
-    if not is_line.any():
+    # Among the rare nuclides' lines, some lies near any one peak.
+    is_chance = is_line.sum() == 1 and any(
+        commonness(one) < _COMMON for one in trial.man_made - known.sought
+    )
+    if is_chance or not is_line.any():
         raise NoPeaksError(NO_PEAKS)
     points = np.array([kev, shift_kev, shift_error])[:, is_line]
+    covariance = trial.covariance
+    if not question.is_raw:
+        # A stored scale that is off at one line may be off in its zero as well as in its gain.
+        off_kev = np.abs(points[0] - sample.scale.position(points[0])).max() / 2
+        covariance = covariance + np.diag([off_kev / points[0].max(), off_kev, 0]) ** 2
     if known.twin:
         points = np.c_[points, _twin_points(known.twin, sample.scale)]
     if known.is_vouched and not question.is_raw:
@@ -127,7 +139,7 @@ def _measured_shape(question: Question, known: Known) -> PeakShape:
     notes = [found_scale_note(choice)] if question.is_raw else stored_scale_notes(scene, choice)
     shape = PeakShape(
         sample.scale,
-        _shift(trial.covariance, *points),
+        _shift(covariance, *points),
         detector,
         _widening(0.1 if fwhm_kev else 0.5, kev, wider, width_error),
         (float(sample.spectrum.edges[0]), float(sample.spectrum.edges[-1])),

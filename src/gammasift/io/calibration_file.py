@@ -48,7 +48,7 @@ def stored_record(path: Path, file_format: str, version: int, what: str) -> Iter
         with path.open("rb") as file:
             record = json.loads(file.read(_MOST_BYTES))
         if record["format"] != file_format:
-            raise KeyError(record["format"])
+            raise ValueError(f"its format is {record['format']!r}")
         if record["format_version"] > version:
             raise InputError("saved by a later gammasift; upgrade to read it")
         yield record
@@ -57,4 +57,5 @@ def stored_record(path: Path, file_format: str, version: int, what: str) -> Iter
     except OSError as error:
         raise InputError(f"can't be read ({error.strerror or error})") from error
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError(f"not {what} saved by gammasift calibrate") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:100]
+        raise InputError(f"not {what} saved by gammasift calibrate: {cause}") from error

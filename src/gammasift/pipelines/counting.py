@@ -60,8 +60,9 @@ class Counter:
             efficiency, is_far=efficiency.is_far or options.far
         )
         self._method_name, self._method = options.loaded_method()
+        self._members = frozenset(member for one in self.targets for member in one.members)
         fwhm_kev = efficiency.fwhm_662_kev if efficiency else None
-        known = Known(options.fwhm_kev or fwhm_kev, is_vouched=options.fwhm_kev is not None)
+        known = Known(options.fwhm_kev or fwhm_kev, options.fwhm_kev is not None, self._members)
         kev = np.concatenate([one.kev for one in self.targets])
         sees_detectors = DETECTOR_COLUMN in getattr(self._method, "columns", ())
         self._preparer = Preparer(self._scaling, known, kev, not sees_detectors)
@@ -108,11 +109,10 @@ class Counter:
         return replace(sample, started=self._counted or sample.started)
 
     def measured(self, sample: Sample, target: Target) -> Measurement:
-        others = frozenset(member for one in self.targets for member in one.members)
         risk = self._options.false_positive_risk
         target = in_reach(target, sample.counted, sample.blank)
         with threadpool_limits(1):
-            return self._method(Request(sample.counted, sample.blank, target, others, risk))
+            return self._method(Request(sample.counted, sample.blank, target, self._members, risk))
 
     def _count_of(self, sample: Sample, target: Target) -> tuple[NuclideCount, Measurement]:
         known, withheld = None, None

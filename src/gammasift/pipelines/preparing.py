@@ -116,7 +116,9 @@ def _tallied(recording: Recording, scaling: Scaling, tags: bool) -> Tallied:
 
     own = tally(chunks(), _SLICES, TAGS if germanium else 1)
     counted = scaled(own, calibration) if calibration else own
-    notes = tuple(recording.notes)
+    is_timed, notes = bool(recording.timed and counted.live_s.any()), tuple(recording.notes)
+    if not is_timed:
+        counted = replace(counted, live_s=np.diff(counted.time_edges_s))
     if germanium and others:
         names = ", ".join(map(input_name, others))
         notes += (f"input {names} shows no germanium peaks, and serves only to tag coincidences",)
@@ -126,7 +128,7 @@ def _tallied(recording: Recording, scaling: Scaling, tags: bool) -> Tallied:
     return Tallied(
         counted,
         is_raw,
-        bool(recording.timed and counted.live_s.any()),
+        is_timed,
         recording.description,
         events,
         notes,
