@@ -23,7 +23,7 @@ HISTOGRAM = READ + "    numpy.histogram(kev, 20_000, (0, 4000))"
 FILES = {
     "Soil, 10 minutes": "--duration-s 600",
     "Soil, 15 hours": "--duration-s 54400",
-    "Filter with two detectors": "--duration-s 86400 --soil-share 0.01 --radon-bq 500 --silicon",
+    "Filter with two detectors": "--duration-s 86400 --soil-share 0.15 --radon-bq 500 --silicon",
 }
 
 

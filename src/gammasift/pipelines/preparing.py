@@ -153,16 +153,20 @@ def _shaped(own: Tallied, known: Known, other: Pair | None) -> Counted:
 def _placed(
     chunks: Callable[[], Iterator[Any]], counted: Tally, own_edges: Floats, true_kev: Floats
 ) -> Iterator[Events]:
-    origin_ns = None
+    _, tags, bins = counted.counts.shape
+    gain = np.append(np.diff(true_kev) / np.diff(own_edges), np.nan)
+    offset_kev, origin_ns = true_kev - gain * own_edges, None
     for chunk in chunks():
         origin_ns = chunk.start_ns if origin_ns is None else origin_ns
-        values = heights(chunk)
-        inner_s, time_s = counted.time_edges_s[1:-1], (chunk.time_ns - origin_ns) / 1e9
-        bins = bin_numbers(values, own_edges)
-        where = (np.searchsorted(inner_s, time_s, "right"), chunk.columns.get(TAG_COLUMN, 0), bins)
-        place = np.ravel_multi_index(where, counted.counts.shape, "clip")
-        place[bins == len(own_edges) - 1] = counted.counts.size
+        values, inner_ns = heights(chunk), (counted.time_edges_s[1:-1] * 1e9).astype(np.int64)
+        cuts = np.r_[0, np.searchsorted(chunk.time_ns, origin_ns + inner_ns), len(values)]
+        place, own = (
+            np.repeat(np.arange(len(cuts) - 1) * tags, np.diff(cuts)),
+            bin_numbers(values, own_edges),
+        )
+        place = (place + chunk.columns.get(TAG_COLUMN, 0)) * bins + own
+        place[own == bins] = counted.counts.size
         middle = 0.5 if values.dtype.kind in "iu" else 0.0
-        kev = np.interp(values + middle, own_edges, true_kev, np.nan, np.nan).astype(np.float32)
+        kev = (offset_kev[own] + gain[own] * (values + middle)).astype(np.float32)
         columns = {**chunk.columns, PLACE_COLUMN: place}
         yield Events(chunk.time_ns, kev, chunk.start_ns, chunk.stop_ns, columns, chunk.live_share)
