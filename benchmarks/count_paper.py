@@ -233,7 +233,7 @@ def main():
         "Figure 1: uncertainty",
     )
     draw_times(next(axes), rng)
-    signal, background = (np.append(one, 0)[:-5] for one in densities("test"))
+    signal, background = (np.append(one, 0) for one in densities("test"))
     soil = {
         238.6: "Pb-212",
         351.9: "Pb-214",
