@@ -85,11 +85,12 @@ def shuffled(events, rng):
 
 
 @cache
-def counter_for(name):
+def counter_for(name, is_shuffled):
     case, counter = CASES[name], Counter(CASES[name].nuclide, CountOptions())
     if not case.has_standard:
         return counter, counter.targets[0]
     standard = drawn(case.holding(100, half="training"), np.random.default_rng(0))
+    standard = shuffled(standard, np.random.default_rng(0)) if is_shuffled else standard
     dates = {"certified": "2020-01-01", "counted": "2020-01-01"}
     efficiency = fit_efficiency([standard], {case.nuclide: 100}, uncertainty_percent=1, **dates)
     return counter, calibrated(counter.targets[0], efficiency, {}).target
@@ -97,7 +98,11 @@ def counter_for(name):
 
 def trial(name, is_shuffled, guess_bq, seed):
     """Rows of the margin, the onset's error, and whether its interval covers it."""
-    case, (counter, target), rng = CASES[name], counter_for(name), np.random.default_rng(seed)
+    case, (counter, target), rng = (
+        CASES[name],
+        counter_for(name, is_shuffled),
+        np.random.default_rng(seed),
+    )
     mix = partial(shuffled, rng=rng) if is_shuffled else lambda one: one
     events = mix(drawn(case.conditions, rng))
     sample, rows = counter.prepared(Recording(lambda: iter([events]))), []
@@ -140,13 +145,15 @@ def main():
             kept(f"timing-{name}-{one}-{trials}", partial(measure, name, one, trials))
             for one in (False, True)
         ]
-        timed, control = (
-            1000 * one["guess"] * resampled(one["results"][..., 0], 0) for one in runs
+        (timed, control), (timed_at_5, control_at_5) = (
+            [1000 * one["guess"] * resampled(one["results"][..., 0], threshold) for one in runs]
+            for threshold in (0, None)
         )
+        # A release's margin jumps when its onset is found, so no other threshold can be tried.
+        at_5 = "" if CASES[name].conditions.release_s else with_interval(control_at_5 / timed_at_5)
         false = [percent(one["results"][:, 0, 0] > 0) for one in runs]
-        rows.append(
-            [name, f"{timed[0]:.3g}", f"{control[0]:.3g}", with_interval(control / timed), *false]
-        )
+        limits = f"{timed[0]:.3g}", f"{control[0]:.3g}"
+        rows.append([name, *limits, with_interval(control / timed), at_5, *false])
         if CASES[name].conditions.release_s:
             onsets = runs[0]["results"][:, -1, 1:]
             error_s, covered = onsets[np.isfinite(onsets[:, 0])].T
@@ -154,7 +161,9 @@ def main():
                 f"{len(error_s)} onsets; median error {np.median(np.abs(error_s)):.0f} s;",
                 f"covered {percent(covered)}\n",
             )
-    print_table(["Case", "Limit, mBq", "Shuffled", "Gain", "False positives", "Shuffled"], rows)
+    print_table(
+        ["Case", "Limit, mBq", "Shuffled", "Gain", "At 5%", "False positives", "Shuffled"], rows
+    )
 
 
 if __name__ == "__main__":
