@@ -246,3 +246,12 @@ def test_scores_are_saved_for_every_event_and_never_over_an_input(folder):
     before = (folder / "s.csv").read_bytes()
     assert command("count", "s.csv", "--nuclide", "cs137", "--scores", "s.csv").exit_code == 2
     assert (folder / "s.csv").read_bytes() == before
+
+
+def test_a_stored_scale_that_is_far_off_and_bent_is_found_afresh(folder):
+    text = spe(counts(source({"Co-60": 2e5}), 2e6))
+    (folder / "good.spe").write_text(text)
+    (folder / "bent.spe").write_text(text.replace("2\n0.175 0.35 keV", "3\n0.175 0.32 4e-6 keV"))
+    good, bent = (count_runs(name, "Co-60")[0] for name in ("good.spe", "bent.spe"))
+    assert "far off" in bent.notes[0]
+    assert bent.results[0].counts.value == pytest.approx(good.results[0].counts.value, rel=0.01)

@@ -27,6 +27,7 @@ from gammasift.pipelines.spectra import scaled, stored_scale
 
 _SLICES = 64
 _SURE_POSITION = 0.3
+_CHECKED_KEV, _FAR_OFF = np.array([300.0, 1500.0]), 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Preparer:
                 blank = self._as_blank(recording.background)
             except InputError as error:
                 notes.append(f"its stored background is not used: {error}")
-        counted, behind = _shaped(own, self._known, blank), None
+        (own, counted), behind = self._on_scale(recording, own, self._known, blank), None
         notes += counted.shape.notes
         if blank:
             require(own.is_timed, "it has no live time, so a background can't be scaled to it")
@@ -100,8 +101,26 @@ class Preparer:
         own = _tallied(recording, self._scaling, self._tags)
         require(own.is_timed, "it has no live time, so it can't be scaled to a sample")
         with suppress(NoPeaksError):
-            return own, _shaped(own, replace(self._known, is_vouched=False), None)
+            return self._on_scale(recording, own, replace(self._known, is_vouched=False), None)
         return own, None
+
+    def _on_scale(
+        self, recording: Recording, own: Tallied, known: Known, blank: Pair | None
+    ) -> tuple[Tallied, Counted]:
+        """A scale that is far off may bend as no correction can, so it is dropped."""
+        counted = _shaped(own, known, blank)
+        stored_kev = counted.shape.scale.position(_CHECKED_KEV)
+        if (
+            recording.raw
+            and not own.is_raw
+            and np.abs(stored_kev / _CHECKED_KEV - 1).max() > _FAR_OFF
+        ):
+            with suppress(InputError):
+                raw = _tallied(recording, Scaling("auto"), self._tags)
+                found = _shaped(raw, known, blank)
+                notes = ("its own energy scale is far off, and is not used", *found.shape.notes)
+                return raw, replace(found, shape=replace(found.shape, notes=notes))
+        return own, counted
 
 
 def _tallied(recording: Recording, scaling: Scaling, tags: bool) -> Tallied:
