@@ -17,6 +17,7 @@ from gammasift.cli.common import (
     Far,
     exit_on_error,
     pairs,
+    refuse_existing,
     refuse_given,
 )
 from gammasift.core.errors import SettingError
@@ -91,8 +92,7 @@ def calibrate(
     from gammasift.report.identification import calibration_text
 
     with exit_on_error(), ExitStack() as outputs:
-        if output and output.exists() and not overwrite:
-            raise SettingError(f"{output} exists; choose another name or add --overwrite")
+        refuse_existing(output, overwrite)
         inputs = [Path(name) for name in (*files, background, calibration) if name]
         scratch = outputs.enter_context(replacing(output, inputs)) if output else None
         options = ReadOptions(time_column, energy_column, time_unit, energy_unit, digitiser_channel)

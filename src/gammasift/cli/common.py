@@ -79,6 +79,11 @@ def output_format(path: Path | None, option: str, formats: tuple[str, ...]) -> s
     return suffix
 
 
+def refuse_existing(path: Path | None, overwrite: bool) -> None:
+    if path and path.exists() and not overwrite:
+        raise SettingError(f"{path} exists; choose another name or add --overwrite")
+
+
 def numbered(path: Path, number: int) -> Path:
     return path if number == 1 else path.with_stem(f"{path.stem}-{number}")
 

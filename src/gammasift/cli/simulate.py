@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gammasift.cli.common import exit_on_error, refuse_given
-from gammasift.core.errors import SettingError
+from gammasift.cli.common import exit_on_error, refuse_existing, refuse_given
 
 _FOR_DRIVES = ("runs", "detector", "sources_per_hour", "gain_drift_percent")
 _FOR_WELL = ("cs134_bq", "cs137_bq", "soil_share", "release_s", "radon_bq", "thoron_bq", "silicon")
@@ -54,8 +53,7 @@ def simulate(
     from gammasift.simulate.well import WellConditions
 
     with exit_on_error():
-        if output.exists() and not overwrite:
-            raise SettingError(f"{output} exists; choose another name or add --overwrite")
+        refuse_existing(output, overwrite)
         if well:
             refuse_given(context, _FOR_DRIVES, "with --well")
             given = {name: context.params[name] for name in _FOR_WELL}

@@ -123,9 +123,7 @@ class Combiner:
         """For each net count, and for each squared."""
         pattern = self._target.patterns[geometry]
         counting = self._counting([share * pattern @ self._profiles for share in self._shares])
-        # The net count is the sum of the lines, so their errors of proportion add up to nothing.
-        moves = pattern[:, None] * (np.eye(len(pattern)) - pattern)
-        proportions = moves @ self._target.spread @ moves.T
+        proportions = self._target.pattern_covariance(geometry)
         return counting, np.kron(np.outer(self._shares, self._shares), proportions)
 
     def _at(self, geometry: int, counts: float) -> Floats:

@@ -156,10 +156,7 @@ def _measurement(
     lines = tuple(
         CountedLine(*row) for row in np.c_[target.kev, combined.areas, sigma][own].tolist()
     )
-    if (
-        counts.value > counts.threshold
-        and _misfit_z(combined, pattern, target.spread) > _DISAGREEING_SIGMAS
-    ):
+    if counts.value > counts.threshold and _misfit_z(combined, target) > _DISAGREEING_SIGMAS:
         notes += ("its lines are out of proportion; one may be another nuclide's, or absorbed",)
     return Measurement(
         counts,
@@ -173,11 +170,11 @@ def _measurement(
     )
 
 
-def _misfit_z(combined: Combined, pattern: Floats, spread: Floats) -> float:
+def _misfit_z(combined: Combined, target: Target) -> float:
     """How far the line that is most out of proportion stands from the pattern."""
-    expected = combined.counts.value * pattern
-    moves = expected[:, None] * (np.eye(len(pattern)) - pattern)
-    variance = np.diag(combined.covariance + moves @ spread @ moves.T) + (0.1 * expected) ** 2
+    pattern, net = target.patterns[combined.geometry], combined.counts.value
+    expected, proportions = net * pattern, net**2 * target.pattern_covariance(combined.geometry)
+    variance = np.diag(combined.covariance + proportions) + (0.1 * expected) ** 2
     return float((np.abs(combined.areas - expected) / np.sqrt(variance))[pattern > 0].max())
 
 

@@ -25,7 +25,6 @@ _LINE_ERROR, _X_RAY_ERROR = 0.04, 0.5
 class Family:
     """Lines whose areas rise and fall together."""
 
-    name: str
     kev: Floats
     single: Floats
     """Their proportions from afar, the largest being 1."""
@@ -55,7 +54,7 @@ def families(
         if single.any() and (name in _NATURAL or single[is_apart].sum() > 0.05 * single.sum()):
             error = np.where(peaks.is_gamma, np.hypot(peaks.error, _LINE_ERROR), _X_RAY_ERROR)
             shares = single / single.max(), summed / summed.max()
-            found.append(Family(name, peaks.kev[keep], *shares, error[keep]))
+            found.append(Family(peaks.kev[keep], *shares, error[keep]))
             natural_kev = np.append(natural_kev, peaks.kev[keep])
     lone_kev = np.array(_LONE_KEV)
     return [*found, *_lone(lone_kev[_is_new(lone_kev, np.array(target_kev))])]
@@ -67,7 +66,7 @@ def _nuclei(parent: str) -> set[str]:
 
 def _lone(energies_kev: Iterable[float]) -> list[Family]:
     one = np.ones(1)
-    return [Family(f"{kev:.0f} keV", kev * one, one, 0 * one, 0 * one) for kev in energies_kev]
+    return [Family(kev * one, one, 0 * one, 0 * one) for kev in energies_kev]
 
 
 def _is_new(kev: Floats, taken: Floats, within_kev: float = _SAME_KEV) -> Flags:

@@ -133,7 +133,7 @@ def _measured_shape(question: Question, known: Known) -> PeakShape:
         points = np.c_[points, _twin_points(known.twin, sample.scale)]
     if known.is_vouched and not question.is_raw:
         points = np.c_[points, _twin_points(None, sample.scale)]
-    fwhm_kev = known.twin.fwhm_662_kev if known.twin else known.fwhm_662_kev
+    fwhm_kev = known.fwhm_662_kev
     detector = germanium(fwhm_kev) if fwhm_kev else scene.detector
     wider = np.log(sigma_kev * FWHM_PER_SIGMA / detector.fwhm_kev(kev))
     notes = [found_scale_note(choice)] if question.is_raw else stored_scale_notes(scene, choice)

@@ -50,6 +50,12 @@ class Target:
         """Such lines rise and fall with the gas, and not with their parent's half-life."""
         return bool(_RADON_SERIES & set(self.members))
 
+    def pattern_covariance(self, geometry: int) -> Floats:
+        """The net count is the sum of the lines, so errors of proportion add up to nothing."""
+        pattern = self.patterns[geometry]
+        moves = pattern[:, None] * (np.eye(len(pattern)) - pattern)
+        return np.asarray(moves @ self.spread @ moves.T)
+
     def where(self, keep: Flags) -> "Target":
         yields = self.yields[:, keep]
         return replace(

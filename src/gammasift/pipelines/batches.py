@@ -22,13 +22,17 @@ def as_recording(data: Recording | Waterfall | Events) -> Recording:
     return data
 
 
+def runs_of(source: Input, reading: ReadOptions) -> list[Recording]:
+    if isinstance(source, str | os.PathLike):
+        return read_with(source, reading)
+    return [as_recording(source)]
+
+
 def single_run(source: Input, reading: ReadOptions) -> Recording:
     """For a background."""
-    if not isinstance(source, str | os.PathLike):
-        return as_recording(source)
-    recording, *others = read_with(source, reading)
+    recording, *others = runs_of(source, reading)
     if others:
-        raise InputError(f"{os.fspath(source)}: a background must be a single run")
+        raise InputError(f"{input_name(source, '')}: a background must be a single run")
     return recording
 
 

@@ -1,6 +1,5 @@
 """From counts of certified standards to an efficiency."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,11 +12,10 @@ from gammasift.counting.method import Measurement
 from gammasift.counting.tags import DELAYED, PROMPT
 from gammasift.counting.targets import Target, nuclide_label
 from gammasift.io.options import ReadOptions
-from gammasift.pipelines.batches import Input, as_recording, input_name
+from gammasift.pipelines.batches import Input, input_name, runs_of
 from gammasift.pipelines.count_options import CountOptions, Date, parsed_date
 from gammasift.pipelines.counting import Counter, decay_factor
 from gammasift.pipelines.preparing import Sample
-from gammasift.pipelines.reading import read_with
 from gammasift.pipelines.scaling import CalibrationOption
 
 _LEAST_SIGMAS = 8.0
@@ -45,11 +43,7 @@ def fit_efficiency(
     options = CountOptions(background, calibration=calibration, far=far, counted=counted)
     counter, samples = Counter(list(activities), options, reading), []
     for source in files:
-        runs = (
-            read_with(source, reading or ReadOptions())
-            if isinstance(source, str | os.PathLike)
-            else [as_recording(source)]
-        )
+        runs = runs_of(source, reading or ReadOptions())
         with naming_file(input_name(source, "the standard")):
             samples += [counter.prepared(one) for one in runs]
     standards = []

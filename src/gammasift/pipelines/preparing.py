@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -127,8 +128,7 @@ def _tallied(recording: Recording, scaling: Scaling, tags: bool) -> Tallied:
     is_raw, recording = scaling.finds_scale_of(recording), scaling.applied(recording)
     calibration = stored_scale(recording) if recording.raw and not is_raw else None
     read: Callable[[], Iterator[Any]] = recording.raw or recording.chunks
-    has_events = isinstance(next(read(), None), Events | RawEvents)
-    germanium, others = germanium_inputs(read()) if has_events and tags else ([], [])
+    has_events, germanium, others = _first_look(read(), tags)
 
     def chunks() -> Iterator[Any]:
         return tagged(read(), germanium) if germanium else read()
@@ -152,6 +152,14 @@ def _tallied(recording: Recording, scaling: Scaling, tags: bool) -> Tallied:
         events,
         notes,
     )
+
+
+def _first_look(chunks: Iterator[Any], tags: bool) -> tuple[bool, list[int], list[int]]:
+    """Whether the chunks are events, and if so their germanium inputs and the others."""
+    first: Any = next(chunks, None)
+    has_events = isinstance(first, Events | RawEvents)
+    inputs = germanium_inputs(chain([first], chunks)) if has_events and tags else ([], [])
+    return has_events, *inputs
 
 
 def _shaped(own: Tallied, known: Known, other: Pair | None) -> Counted:
